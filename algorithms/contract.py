@@ -1,0 +1,103 @@
+"""What every algorithm offers, and what it may know of the problem."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from algorithms.cube import Discrete, Floats, Mask
+from algorithms.results import Results
+
+# Whom a migrant competes with. It takes that member's place only if it is better.
+Replacement = Literal["worst", "nearest", "random"]
+
+
+@dataclass(frozen=True)
+class Task:
+    """The run as an algorithm sees it."""
+
+    dimension: int
+    budget: int = 10_000  # over all islands; a guess, often passed, under a time limit alone
+    workers: int = 1  # evaluations in flight at the start, over all islands
+    islands: int = 1
+    discrete: tuple[Discrete, ...] = ()
+    noisy: bool = False
+    find_all: bool = False
+    tolerance: float = 0.0  # with `find_all`, local optima this near the best value count too
+    cheap: bool = False  # points are asked for in hundreds, and may cost only microseconds each
+
+    def snap(self, points: Floats) -> Floats:
+        """The points as they will be evaluated: on discrete axes, in the middle of their cells."""
+        if not self.discrete:
+            return points
+        snapped = points.copy()
+        for cells in self.discrete:
+            snapped[:, cells.axis] = cells.to_unit(cells.to_integer(points[:, cells.axis]))
+        return snapped
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """The best evaluated point of one basin."""
+
+    point: Floats
+    cost: float
+    converged: bool
+
+
+class Algorithm(ABC):
+    """A search. Only `ask` and `tell` are required; the rest lets it take part in migration."""
+
+    # How many workers it wants for now, beside an ordinary island's 1. Progress earns it more.
+    appetite: float = 1.0
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        self.task = task
+        self.rng = rng
+
+    @abstractmethod
+    def ask(self, count: int) -> Floats:
+        """Up to `count` points in the unit cube, one to a row. None only while results are due."""
+
+    @abstractmethod
+    def tell(self, results: Results) -> None:
+        """Take results of its own points, in any order and grouping. Each comes exactly once."""
+
+    def observe(self, results: Results) -> None:  # noqa: B027
+        """Take note of what other islands evaluated: free data for a model."""
+
+    def adopt(self, migrants: Results, replacement: Replacement) -> Mask:
+        """Take in migrants, which are evaluated already, and say which were accepted."""
+        return np.zeros(len(migrants), dtype=bool)
+
+    def warm(self, results: Results) -> None:
+        """Before the first `ask`, go on from earlier evaluations, given oldest first."""
+        self.observe(results)
+        self.adopt(results[~results.failed].best(10), "worst")
+
+    def population(self) -> Results:
+        """The evaluated points that it now works from. Elites are chosen among them."""
+        return Results.empty(self.task.dimension)
+
+    def centres(self) -> Results:
+        """The best evaluated member of each of its clusters."""
+        return self.population().best()
+
+    def harvest(self) -> list[Optimum]:
+        """Where its searches have ended since the last call."""
+        return []
+
+    def avoid(self, optima: list[Optimum]) -> None:  # noqa: B027
+        """Learn the run's whole list of distinct optima, which replaces any earlier list."""
+
+
+class Settings(BaseModel, ABC):
+    """An algorithm's hyperparameters, apart from its state."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @abstractmethod
+    def start(self, task: Task, rng: np.random.Generator) -> Algorithm:
+        """A new search with these settings."""
