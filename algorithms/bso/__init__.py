@@ -1,0 +1,5 @@
+"""Brain Storm Optimization."""
+
+from algorithms.bso.settings import BSO
+
+__all__ = ["BSO"]

@@ -1,0 +1,121 @@
+"""Brain Storm Optimization as published (Shi 2011)."""
+
+from typing import TYPE_CHECKING, Never
+
+import numpy as np
+
+from algorithms.contract import Replacement, Task
+from algorithms.cube import Floats, Ints, Mask, reflect
+from algorithms.parts.clustering import best_of_each, kmeans, principal_components
+from algorithms.replacement import REFUSED, admit
+from algorithms.results import Results
+from algorithms.staged import Staged, Steps
+
+if TYPE_CHECKING:
+    from algorithms.bso.settings import BSO
+
+# Generations are rescaled to 1..200, so that one slope suits any budget.
+SCHEDULE = 200
+# A warm start leaves at least the last quarter of the schedule to run.
+LATEST_WARM_START = 0.75
+
+
+def step_scale(progress: float, slope: float) -> float:
+    """logsig((g_max / 2 - g) / k), for `progress` from 0 to 1."""
+    generation = 1 + progress * (SCHEDULE - 1)
+    return float(1.0 / (1.0 + np.exp((generation - 0.5 * SCHEDULE) / slope)))
+
+
+def draw_members(labels: Ints, clusters: Ints, rng: np.random.Generator) -> Ints:
+    """The row of a random member of each of `clusters`."""
+    sizes = np.bincount(labels)
+    starts = np.cumsum(sizes) - sizes
+    return np.argsort(labels, kind="stable")[starts[clusters] + rng.integers(sizes[clusters])]
+
+
+def draw_others(drawn: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """For each of `drawn`, another number below `count` if there is one."""
+    return (drawn + rng.integers(1, max(count, 2), len(drawn))) % count
+
+
+def combine(
+    points: Floats, labels: Ints, centres: Floats, settings: "BSO", rng: np.random.Generator
+) -> Floats:
+    """The bases of new ideas: a centre or member of one cluster, or a blend from two."""
+    count = settings.ideas
+    from_one = rng.random(count) < settings.p_one
+    p_centre = np.where(from_one, settings.p_one_center, settings.p_two_center)
+    from_centres = rng.random(count) < p_centre
+    cluster = rng.integers(len(centres), size=count)
+    member = draw_members(labels, cluster, rng)
+    other_cluster = draw_others(cluster, len(centres), rng)
+    if len(centres) > 1:
+        other_member = draw_members(labels, other_cluster, rng)
+    else:
+        other_member = draw_others(member, len(points), rng)
+        from_centres &= from_one
+    first = np.where(from_centres[:, None], centres[cluster], points[member])
+    second = np.where(from_centres[:, None], centres[other_cluster], points[other_member])
+    weight = np.where(from_one, 1.0, rng.random(count))[:, None]
+    return weight * first + (1.0 - weight) * second
+
+
+class PaperBSO(Staged):
+    def __init__(self, settings: "BSO", task: Task, rng: np.random.Generator) -> None:
+        super().__init__(task, rng)
+        self.settings = settings
+        fitting = (self.share - settings.population) // settings.ideas
+        self.generations = settings.generations or max(fitting, 2)
+        self._first_generation = 0
+        self._parents = Results.empty(task.dimension)
+        self._centres = self._parents
+
+    def steps(self) -> Steps[Never]:
+        size = self.settings.population
+        while True:
+            self._survive((yield self.rng.random((size - len(self._parents), self.task.dimension))))
+            for generation in range(self._first_generation, self.generations):
+                self._survive((yield self._ideas(generation / max(self.generations - 1, 1))))
+            self.report(self._parents.best(), converged=False)
+            self._first_generation = 0
+            self._parents = self._centres = Results.empty(self.task.dimension)
+
+    def adopt(self, migrants: Results, replacement: Replacement) -> Mask:
+        """Migrants become parents, and are clustered with the rest in the next generation."""
+        self._parents, seats = admit(
+            self._parents, migrants, replacement, self.rng, self.settings.population
+        )
+        return seats != REFUSED
+
+    def warm(self, results: Results) -> None:
+        self._survive(results[~results.failed])
+        progress = min(len(results) / self.task.budget, LATEST_WARM_START)
+        self._first_generation = int(progress * self.generations)
+
+    def population(self) -> Results:
+        return self._parents
+
+    def centres(self) -> Results:
+        return self._centres if len(self._centres) else super().centres()
+
+    def _survive(self, results: Results) -> None:
+        # The new come first, so that they win ties and the population can cross a plateau.
+        self._parents = Results.join([results, self._parents]).best(self.settings.population)
+
+    def _ideas(self, progress: float) -> Floats:
+        settings, rng, points = self.settings, self.rng, self._parents.points
+        view = points if settings.pca is None else principal_components(points, settings.pca)
+        labels = kmeans(view, settings.clusters, rng, settings.seeding)
+        self._centres = self._parents[best_of_each(labels, self._parents.costs)]
+        scale = step_scale(progress, settings.slope)
+
+        centres = self._centres.points.copy()
+        shifted = rng.integers(len(centres), size=rng.binomial(settings.ideas, settings.p_replace))
+        np.add.at(centres, shifted, self._mutations(len(shifted), scale))
+        bases = combine(points, labels, centres, settings, rng)
+        return reflect(bases + self._mutations(settings.ideas, scale))
+
+    def _mutations(self, count: int, scale: float) -> Floats:
+        """xi * N(0, 1), where xi = scale * U(0, 1)."""
+        xi = scale * self.rng.random((count, 1))
+        return xi * self.rng.standard_normal((count, self.task.dimension))

@@ -1,0 +1,32 @@
+"""The settings of BSO."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from algorithms.bso.paper import PaperBSO
+from algorithms.contract import Algorithm, Settings, Task
+from algorithms.parts.clustering import Seeding
+
+
+class BSO(Settings):
+    """Brain Storm Optimization: new ideas come from one or two clusters of the population."""
+
+    preset: Literal["tuned", "paper"] = Field("tuned", description="'paper' is as published")
+    population: int = Field(50, ge=2, le=10_000, description="parents that survive a generation")
+    ideas: int = Field(25, ge=1, le=100_000, description="new points in a generation")
+    clusters: int = Field(5, ge=1, le=1_000, description="the k of k-means")
+    p_replace: float = Field(0.1, ge=0, le=1, description="chance that an idea shifts a centre")
+    p_one: float = Field(0.5, ge=0, le=1, description="chance of one cluster rather than two")
+    p_one_center: float = Field(0.3, ge=0, le=1, description="chance of one cluster's centre")
+    p_two_center: float = Field(0.2, ge=0, le=1, description="chance of two clusters' centres")
+    slope: float = Field(20.0, ge=0.5, description="k: a larger one shrinks the steps more gently")
+    generations: int | None = Field(
+        None, ge=1, description="length of the step schedule; by default it fills the budget"
+    )
+    seeding: Seeding = Field("random", description="how k-means picks its first means")
+    pca: int | None = Field(None, ge=1, description="cluster on this many principal components")
+
+    def start(self, task: Task, rng: np.random.Generator) -> Algorithm:
+        return PaperBSO(self, task, rng)

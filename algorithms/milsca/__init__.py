@@ -1,0 +1,5 @@
+"""MILSCA: point filling, level sets, search and clustering."""
+
+from algorithms.milsca.settings import MILSCA
+
+__all__ = ["MILSCA"]

@@ -1,0 +1,53 @@
+"""Filling regions with points, and thinning the points by level sets."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from algorithms.cube import Floats, Ints, reflect
+from algorithms.results import Results
+
+# Level sets leave at least this many points, since a swarm needs some.
+FEWEST_SURVIVORS = 4
+
+
+@dataclass(frozen=True)
+class Box:
+    low: Floats
+    high: Floats
+
+    @property
+    def width(self) -> Floats:
+        return self.high - self.low
+
+    def fill(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.low + self.width * rng.random((count, len(self.low)))
+
+
+def level_sets(results: Results, cuts: int, level: Literal["median", "mean"]) -> Results:
+    """Keep the points at or below the level, `cuts` times over. Best first."""
+    kept = results.best(len(results))
+    for _ in range(cuts):
+        count = (len(kept) + 1) // 2
+        if level == "mean":
+            below = np.count_nonzero(kept.costs <= kept.costs.mean())
+            # A plateau or a failure puts every point at or below the mean.
+            count = int(below) if below < len(kept) else count
+        kept = kept[: max(count, FEWEST_SURVIVORS)]
+    return kept
+
+
+def fill_counts(clusters: int, total: int, fewest: int, a: float) -> Ints:
+    """Points for each cluster, best first, in proportion to a (1 - a)^rank."""
+    weights = a * (1.0 - a) ** np.arange(clusters)
+    return np.maximum(np.rint(total * weights / weights.sum()).astype(np.int64), fewest)
+
+
+def fill_around(boxes: list[Box], count: int, offset: float, rng: np.random.Generator) -> Floats:
+    """Points whose every coordinate is below or above a random box, with equal chance."""
+    chosen = rng.integers(len(boxes), size=count)
+    low = np.array([box.low for box in boxes])[chosen]
+    high = np.array([box.high for box in boxes])[chosen]
+    offsets = offset * rng.random(low.shape)
+    return reflect(np.where(rng.random(low.shape) < 0.5, low - offsets, high + offsets))

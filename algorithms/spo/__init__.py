@@ -1,0 +1,5 @@
+"""Spiral Optimization."""
+
+from algorithms.spo.settings import SPO
+
+__all__ = ["SPO"]

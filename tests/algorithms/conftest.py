@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from algorithms import Results
+
+
+class Driver:
+    """Evaluates an algorithm's points, as an island would."""
+
+    def __init__(self, algorithm, objective):
+        self.algorithm, self.objective = algorithm, objective
+        self.asked = 0
+        self.told = []
+
+    def ask(self, count):
+        points = self.algorithm.ask(count)
+        assert len(points) <= count
+        assert ((points >= 0) & (points <= 1)).all()
+        points = self.algorithm.task.snap(points)
+        ids = self.asked + np.arange(len(points))
+        self.asked += len(points)
+        outcome = self.objective(points)
+        return Results.of(ids, points, *(outcome if isinstance(outcome, tuple) else [outcome]))
+
+    def tell(self, results):
+        self.algorithm.tell(results)
+        self.told.append(results)
+
+    def step(self, count=10**6):
+        results = self.ask(count)
+        assert len(results), "no points, though no results are due"
+        self.tell(results)
+        return results
+
+    def run(self, budget, batch=32):
+        while self.asked < budget:
+            self.step(min(batch, budget - self.asked))
+        return Results.join(self.told)
+
+
+@pytest.fixture
+def driver():
+    return Driver
