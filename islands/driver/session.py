@@ -1,0 +1,86 @@
+"""Opens a run's journal for one more start, be it the first or a resume."""
+
+import secrets
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+import algorithms
+from islands.journal.file import Journal
+from islands.journal.folder import check_same_problem
+from islands.journal.log import Record, RunLog
+from islands.problem.initial import Initial
+from islands.search.ending import Ending, budget_spent, out_of_time, target_reached
+from islands.search.plan import Plan
+from islands.settings import AlgorithmEntry, Settings
+
+
+def open_journal(folder: Path | None, problem: Record, settings: Settings) -> Journal:
+    if folder and Journal.exists(folder):
+        journal = Journal.open(folder)
+        check_same_problem(journal.log, problem, settings.accept_changes, folder)
+        return journal
+    seed = secrets.randbelow(2**32) if settings.seed is None else settings.seed
+    return Journal.create(
+        folder, {"id": uuid.uuid4().hex, "created": time.time(), "seed": seed} | problem
+    )
+
+
+def begin_session(
+    journal: Journal,
+    problem: Record,
+    settings: Settings,
+    initial: Initial | None,
+    origin: Record | None,
+) -> Plan:
+    log = journal.log
+    if settings.seed is None:
+        seed = log.session["settings"]["seed"] if log.records["session"] else log.header["seed"]
+        settings = settings.model_copy(update={"seed": seed})
+    islands = list(log.session["islands"]) if log.records["session"] else []
+    numbers: list[int] = []
+    for entry in settings.algorithms:
+        numbers.append(_enlist(islands, entry, taken=numbers))
+    with journal.writing():
+        journal.note(
+            "session",
+            time=log.elapsed,
+            evaluations=log.evaluations,
+            tickets=log.tickets,
+            date=time.time(),
+            settings=settings.describe(),
+            islands=islands,
+            space=problem["space"],
+            objective=problem["objective"],
+            origin=origin,
+        )
+    return Plan(settings, numbers, initial)
+
+
+def already_over(log: RunLog, settings: Settings) -> Ending | None:
+    """Spares a finished run the start of Ray."""
+    if settings.budget and log.evaluations >= settings.budget:
+        return budget_spent(settings.budget)
+    if settings.time_limit and log.elapsed >= settings.time_limit:
+        return out_of_time(settings.time_limit)
+    met = settings.target is not None and log.best_cost <= log.sign * settings.target
+    if settings.target is not None and met and log.ending and log.ending["reason"] == "target":
+        return target_reached(settings.target)
+    return None
+
+
+def _enlist(islands: list[Record], entry: AlgorithmEntry, taken: list[int]) -> int:
+    """The entry's number among the run's islands. With other settings, it is another island."""
+    is_settings = isinstance(entry, algorithms.Settings)
+    description: dict[str, Any] = {
+        "algorithm": (type(entry) if is_settings else entry).__name__.lower(),
+        "settings": entry.model_dump(mode="json") if is_settings else {},
+    }
+    for number, island in enumerate(islands):
+        if number not in taken and island | description == island:
+            return number
+    kind = description["algorithm"]
+    namesakes = sum(island["algorithm"] == kind for island in islands)
+    islands.append({"name": f"{kind}-{namesakes + 1}" if namesakes else kind} | description)
+    return len(islands) - 1

@@ -1,0 +1,1 @@
+"""The record of a run, from which everything else is read."""

@@ -1,0 +1,1 @@
+"""What the user brings: the space, the objective and earlier data."""

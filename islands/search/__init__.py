@@ -1,0 +1,1 @@
+"""The coordinator, its islands, and the plain objects that it calls."""

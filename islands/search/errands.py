@@ -1,0 +1,133 @@
+"""What the coordinator itself has evaluated: probes between optima, and a noisy run's finals."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from algorithms import Optimum, Results, Task
+from algorithms.cube import Floats, Ints
+from islands.journal.log import Purpose, RunLog
+from islands.search.archipelago import Archipelago
+from islands.search.finalists import FINALS_SHARE, Finalists, finals_budget
+from islands.search.ledger import Ledger, Sender
+from islands.search.optima import Optima
+from islands.search.plan import Plan
+
+FINALS_AFTER_TARGET = 40
+
+
+class Errands:
+    def __init__(
+        self,
+        plan: Plan,
+        task: Task,
+        log: RunLog,
+        ledger: Ledger,
+        islands: Archipelago,
+        note: Callable[..., None],
+    ) -> None:
+        self._plan, self._task, self._log = plan, task, log
+        self._ledger, self._islands, self._note = ledger, islands, note
+        self._optima = Optima(task, np.random.default_rng(plan.seed(3)))
+        self._announced = self._noted = self._optima.entries
+        self._noted_at = 0
+        self._finalists = Finalists(task) if task.noisy else None
+        self._finals = finals_budget(plan.settings.budget or math.inf, task.workers)
+        self._asked = {"optima": 0, "finals": 0}
+
+    @property
+    def in_finals(self) -> bool:
+        return bool(self._finalists and self._finalists.begun)
+
+    def restore(self, earlier: Ints) -> None:
+        if not len(earlier):
+            return
+        results = self._log.results(earlier)
+        entries = []
+        for record in self._log.records["optima"]:
+            found = self._log.results(np.array(record["tickets"], dtype=np.int64))
+            entries = list(map(Optimum, found.points, found.costs.tolist(), record["converged"]))
+        self._optima.restore(entries, results)
+        if self._finalists:
+            self._finalists.observe(0, results)
+        self._publish()
+
+    def observe(self, island: int, results: Results) -> None:
+        self._optima.observe(island, results)
+        if self._finalists:
+            self._finalists.observe(island, results)
+
+    def offer(self, island: int, found: list[Optimum]) -> None:
+        if found:
+            self._optima.offer(island, found)
+        self._publish()
+
+    def reached(self, results: Results) -> float:
+        """The cost to hold against the target. One lucky draw does not reach it."""
+        return self._finalists.typical_cost if self._finalists else float(results.costs.min())
+
+    def cut_to_finals(self) -> int:
+        """Leave the search now. Says how many evaluations the finals need."""
+        self._finals = min(self._finals, FINALS_AFTER_TARGET)
+        return self._finals
+
+    def left_for_search(self, room: float) -> float:
+        if self._finalists is None or not self._finalists.has_entrants:
+            return room
+        return 0 if self._finalists.begun else room - self._finals
+
+    def ask(self, count: int, room: float, time_used: float) -> bool:
+        """Issue up to `count` points, if there is an errand to run."""
+        finalists = self._finalists
+        if finalists and not finalists.begun and finalists.has_entrants:
+            centres = [box.centres for box in self._islands.mailboxes.values() if box.centres]
+            if room <= self._finals or time_used >= 1 - FINALS_SHARE:
+                finalists.begin(centres, min(room, self._finals) // 2)
+        if finalists and finalists.begun:
+            purpose, points = finalists.ask(count, hurry=time_used >= 1 - FINALS_SHARE / 2)
+            return self._issue("finals", finalists.island, purpose, points, finalists.tell)
+        island, points = self._optima.ask(count, self.left_for_search(room))
+        return self._issue("optima", island, Purpose.PROBE, points, self._optima.tell)
+
+    def close(self) -> None:
+        self._optima.close()
+        self._note_optima()
+
+    def _issue(
+        self,
+        errand: str,
+        island: int,
+        purpose: Purpose,
+        points: Floats,
+        tell: Callable[[Results], None],
+    ) -> bool:
+        if not len(points):
+            return False
+
+        def deliver(results: Results, paid: bool) -> None:
+            tell(results)
+            self._islands.deliver_unasked(island, results, paid)
+
+        ids = self._asked[errand] + np.arange(len(points))
+        self._asked[errand] += len(points)
+        sender = Sender(self._plan.islands[island], purpose, deliver)
+        self._ledger.issue(sender, self._log.space.decode(points), self._task.snap(points), ids)
+        return True
+
+    def _publish(self) -> None:
+        entries, done = self._optima.entries, self._islands.done
+        if entries is not self._announced:
+            self._announced = entries
+            self._islands.announce(entries)
+        # Each record holds the whole list, so a long list is written less often.
+        if entries is not self._noted and done >= self._noted_at + max(len(entries), done // 100):
+            self._note_optima()
+
+    def _note_optima(self) -> None:
+        self._noted, self._noted_at = self._optima.entries, self._islands.done
+        if entries := self._noted:
+            x = self._log.space.decode(np.array([entry.point for entry in entries]))
+            tickets = self._ledger.seen.find(x).tolist()
+            listed = [(t, e.converged) for t, e in zip(tickets, entries, strict=True) if t >= 0]
+            self._note("optima", tickets=[t for t, _ in listed], converged=[c for _, c in listed])

@@ -1,0 +1,151 @@
+"""A run's settings. Python calls and experiment files are checked by this one model."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+
+import algorithms
+from algorithms import Algorithm
+from islands.backends.simulated import Simulated
+from islands.checking import checked
+from islands.errors import InputError, brief, unknown
+from islands.search.migration import Migration
+
+MAX_WORKERS = 100_000
+MAX_ISLANDS = 256
+
+_PLAIN = (
+    *("budget", "time_limit", "target", "workers", "resources", "timeout", "seed"),
+    *("adaptive_shares", "find", "tolerance", "noisy", "vectorized", "reproducible"),
+)
+
+AlgorithmEntry = algorithms.Settings | type[Algorithm]
+
+
+def _algorithms(given: Any) -> tuple[AlgorithmEntry, ...]:
+    entries = given if isinstance(given, list | tuple) else [given]
+    if not 1 <= len(entries) <= MAX_ISLANDS:
+        raise ValueError(f"should list from 1 to {MAX_ISLANDS} algorithms, one for each island")
+    return tuple(_algorithm(entry, index) for index, entry in enumerate(entries))
+
+
+def _algorithm(entry: Any, index: int) -> AlgorithmEntry:
+    if isinstance(entry, algorithms.Settings):
+        return entry
+    options = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
+    kind = options.pop("name", None)
+    if isinstance(kind, str):
+        if kind.lower() not in algorithms.REGISTRY:
+            raise InputError("algorithms: " + unknown("algorithm", kind, algorithms.REGISTRY))
+        kind = algorithms.REGISTRY[kind.lower()]
+    if isinstance(kind, type) and issubclass(kind, algorithms.Settings):
+        return checked(kind, options, prefix=f"algorithms.{index}.")
+    if isinstance(kind, type) and issubclass(kind, Algorithm) and not options:
+        return kind
+    raise InputError(
+        f"algorithms.{index} = {brief(entry)}: should be one of {', '.join(algorithms.REGISTRY)}, "
+        "a settings object such as islands.BSO(), or a subclass of islands.Algorithm"
+    )
+
+
+def _migration(given: Any) -> Migration | Literal[False]:
+    if isinstance(given, Mapping):
+        return checked(Migration, given, prefix="migration.")
+    if given is True:
+        return Migration()
+    if given is False or isinstance(given, Migration):
+        return given
+    raise ValueError("should be islands.Migration(...), or False")
+
+
+def _backend(given: Any) -> str | Simulated:
+    if isinstance(given, Simulated) or given in ("ray", "inline"):
+        return given
+    raise ValueError("should be 'ray', 'inline' or islands.Simulated(...)")
+
+
+def _run_dir(given: Any) -> Path | Literal[False] | None:
+    if given is None or given is False:
+        return given
+    if isinstance(given, str | os.PathLike) and str(given):
+        return Path(given)
+    raise ValueError("should be a folder's path, or False")
+
+
+def _tracking(given: Any) -> str | Literal[False] | None:
+    if given is None or given is True:
+        return None
+    if given is False:
+        return given
+    if isinstance(given, str) and given.partition(":")[0] != "file" and "://" in given:
+        return given
+    if given == "databricks":
+        return given
+    raise ValueError(
+        "should be an MLflow URI, such as sqlite:///mlflow.db or http://host, or False"
+    )
+
+
+Seconds = Annotated[float, Field(gt=0)]
+
+
+class Settings(BaseModel):
+    """docs/python.md describes each of these."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True
+    )
+
+    budget: Annotated[int, Field(ge=1)] | None = None
+    time_limit: Seconds | None = None
+    target: float | None = None
+    workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] | None = None
+    resources: dict[str, Annotated[float, Field(ge=0)]] | None = None
+    timeout: Seconds | None = None
+    algorithms: Annotated[tuple[Any, ...], PlainValidator(_algorithms)] = Field(
+        default=("bso", "spo", "milsca"), validate_default=True
+    )
+    migration: Annotated[Migration | Literal[False], PlainValidator(_migration)] = Migration()
+    adaptive_shares: bool = True
+    find: Literal["best", "all"] = "best"
+    tolerance: Annotated[float, Field(ge=0)] = 0.0
+    noisy: bool = False
+    vectorized: bool = False
+    initial: Any = None
+    seed: Annotated[int, Field(ge=0)] | None = None
+    reproducible: bool = False
+    backend: Annotated[str | Simulated, PlainValidator(_backend)] = "ray"
+    address: str | None = None
+    run_dir: Annotated[Path | Literal[False] | None, PlainValidator(_run_dir)] = None
+    accept_changes: bool = False
+    tracking: Annotated[str | Literal[False] | None, PlainValidator(_tracking)] = None
+    experiment: Annotated[str, Field(min_length=1, max_length=200)] = "islands"
+    progress: bool = True
+    callback: Callable[[Any], Any] | None = None
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.budget is None and self.time_limit is None:
+            raise ValueError("give a budget (evaluations) or a time_limit (seconds)")
+        if self.reproducible and self.budget is None:
+            raise ValueError("reproducible needs a budget: where a time_limit falls is chance")
+        if self.backend != "ray" and (self.address or self.resources):
+            raise ValueError("address and resources need backend = 'ray'")
+        if self.address and self.address.startswith("ray://"):
+            raise ValueError(
+                f"address = {self.address!r}: Ray Client cannot reach the run's folder; "
+                "start the run on a node of the cluster, with address = 'auto' or 'host:port'"
+            )
+        if self.migration:
+            self.migration.check(len(self.algorithms))
+        return self
+
+    def describe(self) -> dict[str, Any]:
+        """What shapes the search, as plain data. Addresses stay out: they may hold passwords."""
+        return {name: getattr(self, name) for name in _PLAIN} | {
+            "migration": self.migration and self.migration.model_dump(mode="json"),
+            "backend": self.backend if isinstance(self.backend, str) else "simulated",
+        }

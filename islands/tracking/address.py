@@ -1,0 +1,48 @@
+"""Where MLflow keeps runs, and how a user gets to see one."""
+
+import os
+import shlex
+from pathlib import Path
+from urllib.parse import urlsplit
+
+SQLITE = "sqlite:///"
+UI_ADDRESS = "http://127.0.0.1:5000"
+
+# By default MLflow calls home, and waits minutes for a server that is down.
+QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+
+
+def resolve(uri: str | None) -> str:
+    """The store that `tracking=uri` means, in a form that holds in any working folder."""
+    uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
+    file = sqlite_file(uri)
+    return f"{SQLITE}{file.resolve()}" if file else uri
+
+
+def sqlite_file(uri: str) -> Path | None:
+    return Path(uri.removeprefix(SQLITE)) if uri.startswith(SQLITE) else None
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://"))
+
+
+def without_password(uri: str) -> str:
+    parts = urlsplit(uri)
+    if "@" not in parts.netloc:
+        return uri
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+def ui_command(uri: str) -> str:
+    if uri == f"{SQLITE}{Path('mlflow.db').resolve()}":
+        return "islands ui"
+    return f"islands ui --tracking {shlex.quote(without_password(uri))}"
+
+
+def link(uri: str, experiment_id: str, run_id: str | None, ui_address: str = UI_ADDRESS) -> str:
+    """Without the query, MLflow opens on its empty GenAI view."""
+    base = without_password(uri).rstrip("/") if is_server(uri) else ui_address
+    page = f"runs/{run_id}" if run_id else "runs"
+    return f"{base}/#/experiments/{experiment_id}/{page}?workflowType=machine_learning"

@@ -1,0 +1,1 @@
+"""Views of the journal: the result, live progress, MLflow, plots and reports."""

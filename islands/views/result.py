@@ -1,0 +1,151 @@
+"""What a run found."""
+
+import functools
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from algorithms.results import INFEASIBLE
+from islands.journal.file import Journal
+from islands.journal.folder import is_running
+from islands.journal.log import Purpose, RunLog
+from islands.problem.arguments import Arguments
+from islands.problem.gate import Status
+from islands.problem.parameters import label
+from islands.search.finalists import neighbourhood_of_best
+from islands.views.history import history
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The best point of one basin. `converged` says whether a search came to rest there."""
+
+    x: Any
+    fun: float
+    converged: bool
+
+
+@dataclass(frozen=True)
+class _Answer:
+    ticket: int | None
+    value: float = math.nan
+    feasible: bool = False
+    stderr: float | None = None
+
+
+class Result:
+    """docs/python.md describes each attribute."""
+
+    def __init__(
+        self, log: RunLog, run_dir: Path | None, arguments: Arguments | None = None
+    ) -> None:
+        self.log = log
+        self.run_dir = run_dir
+        # The journal has only a name for a choice that is an object; a live run has the object.
+        self._arguments = arguments or log.space.arguments
+        self._answer = answer = _noisy_answer(log) or _best_answer(log)
+        self.x = None if answer.ticket is None else self._x(answer.ticket)
+        self.fun = answer.value
+        self.stderr = answer.stderr
+        self.nfev = log.evaluations
+        self.success = answer.feasible
+        self.seed: int = log.session["settings"]["seed"]
+        running = log.ending is None and run_dir is not None and is_running(run_dir)
+        self.reason: str = (
+            log.ending["reason"] if log.ending else "running" if running else "killed"
+        )
+        self.message = self._message()
+
+    @functools.cached_property
+    def history(self) -> "pd.DataFrame":
+        return history(self.log)
+
+    @functools.cached_property
+    def optima(self) -> list[Solution]:
+        """The distinct optima, best first. The first is `x`."""
+        if not self.success:
+            return []
+        listed: dict[int, bool] = {}
+        for record in self.log.records["optima"]:
+            listed = dict(zip(record["tickets"], record["converged"], strict=True))
+        best = self._answer.ticket
+        assert best is not None
+        if listed and best not in listed:
+            # The list was written before the best point was found: that stands for its nearest.
+            points = self.log.space.encode(self.log.table["x"][[*listed, best]])
+            nearest = [*listed][np.linalg.norm(points[:-1] - points[-1], axis=1).argmin()]
+            listed[best] = listed.pop(nearest)
+        first = Solution(self.x, self.fun, listed.pop(best, False))
+        values = self.log.table["value"]
+        return [first, *(Solution(self._x(t), float(values[t]), c) for t, c in listed.items())]
+
+    def to_json(self) -> str:
+        """All but the history. A value that is not a finite number is null."""
+
+        def plain(x: Any) -> Any:
+            if isinstance(x, dict):
+                return {name: label(value) for name, value in x.items()}
+            return None if x is None else x.tolist()
+
+        names = ("fun", "stderr", "nfev", "success", "message", "reason", "seed", "run_dir")
+        fields = {"x": plain(self.x)} | {name: getattr(self, name) for name in names}
+        fields["optima"] = [vars(optimum) | {"x": plain(optimum.x)} for optimum in self.optima]
+        return to_json(fields, inf_nan_mode="null").decode()
+
+    def __repr__(self) -> str:
+        shown = ("x", "fun", "stderr", "nfev", "success", "message", "run_dir")
+        fields = [f"{n}={getattr(self, n)!r}" for n in shown if getattr(self, n) is not None]
+        return f"Result({', '.join(fields)})"
+
+    def _x(self, ticket: int) -> Any:
+        return self._arguments.one(self.log.table["x"][ticket])
+
+    def _message(self) -> str:
+        unended = "The run is still going." if self.reason == "running" else "The run was killed."
+        message = self.log.ending["message"] if self.log.ending else unended
+        if self.x is None:
+            return f"{message} No evaluation has given a value."
+        if not self.success:
+            return f"{message} No feasible point was found: x violates the constraints least."
+        if self.log.session["settings"]["noisy"] and self.stderr is None:
+            return f"{message} x has not been measured afresh, so fun is only a rough estimate."
+        return message
+
+
+def load(run_dir: str | os.PathLike[str]) -> Result:
+    """The result so far of a finished, killed or still running run."""
+    folder = Path(run_dir).expanduser().resolve()
+    return Result(Journal.open(folder).log, folder)
+
+
+def _best_answer(log: RunLog) -> _Answer:
+    if log.best_ticket is None:
+        return _Answer(None)
+    value = float(log.table["value"][log.best_ticket])
+    return _Answer(log.best_ticket, value, bool(log.best_cost < INFEASIBLE))
+
+
+def _noisy_answer(log: RunLog) -> _Answer | None:
+    if not log.session["settings"]["noisy"] or log.best_ticket is None:
+        return None
+    table = log.table
+    repeats = np.flatnonzero((table["purpose"] == Purpose.REPEAT) & (table["status"] == Status.OK))
+    if not len(repeats):
+        near = neighbourhood_of_best(log.results(log.recorded()), math.isqrt(log.tickets))
+        return _Answer(
+            int(near.ids[0]), log.sign * float(near.values.mean()), bool(near.feasible[0])
+        )
+    # A run that was given more budget has had more than one winner.
+    repeats = repeats[(table["x"][repeats] == table["x"][repeats[-1]]).all(axis=1)]
+    values = table["value"][repeats]
+    stderr = float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
+    feasible = bool((log.constraints(repeats).mean(axis=0) <= 0).all())
+    return _Answer(int(repeats[-1]), float(values.mean()), feasible, stderr)
