@@ -1,0 +1,134 @@
+"""What a peer runs in: virtual workers, a virtual clock, and the problem as a box of numbers."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from algorithms.cube import Floats
+from experiments.benchmarks.trial import Trace, Trial
+from experiments.problems import Problem
+from islands.problem.space import Space
+
+Ticket = TypeVar("Ticket")
+
+# Real parameters are scaled to BBOB's range, for which the peers' defaults are made.
+HALF_WIDTH = 5.0
+# A peer ranks feasible values below infeasible points, by violation, and those below failures.
+INFEASIBLE = 1e9
+FAILED = 1e30
+
+
+class TimeUpError(Exception):
+    """Unwinds a peer that asks for an evaluation after the time limit."""
+
+
+class Arena:
+    """A whole-numbered axis keeps its own units, and reaches half a unit past each end."""
+
+    def __init__(self, problem: Problem, trial: Trial) -> None:
+        self.problem, self.trial = problem, trial
+        self.space = Space.of(problem.space)
+        self.dimension, self.workers = self.space.dimension, trial.workers
+        self.rng = np.random.default_rng(trial.seed)
+        self.low = np.full(self.dimension, -HALF_WIDTH)
+        self.high = -self.low
+        for cells in self.space.discrete:
+            self.low[cells.axis], self.high[cells.axis] = cells.low - 0.5, cells.high + 0.5
+        self.noisy = problem.truth is not None
+        # Under noise a peer sets this to its own way of naming a best point.
+        self.recommend: Callable[[], Floats] = lambda: self._luckiest[1]
+        self._luckiest = (math.inf, self.low)
+        self._duration = trial.durations()
+        self._finished: list[float] = []
+        self._values: list[float] = []
+
+    def random_points(self, count: int) -> Floats:
+        return self.rng.uniform(self.low, self.high, (count, self.dimension))
+
+    def draw_seed(self) -> int:
+        return int(self.rng.integers(1, 2**31))
+
+    def evaluate(self, x: Floats, start: float) -> tuple[float, float, list[float]]:
+        """When it finishes, its value and its constraints. Only what finishes in time counts."""
+        finish = start + self._duration()
+        outcome = self.problem.objective(self._argument(x))
+        value, constraints = outcome, []
+        if isinstance(outcome, dict):
+            value, constraints = outcome["value"], outcome.get("constraints", [])
+        value = value if value < FAILED else FAILED
+        if finish <= self.trial.time:
+            self._finished.append(finish)
+            feasible = value < FAILED and max(constraints, default=0.0) <= 0.0
+            self._values.append(value if feasible else math.inf)
+            if self._values[-1] < self._luckiest[0]:
+                self._luckiest = (value, np.array(x))
+        return finish, value, constraints
+
+    def without_barrier(
+        self, ask: Callable[[], tuple[Ticket, Floats]], tell: Callable[[Ticket, float], None]
+    ) -> None:
+        """Give each worker a new point as soon as its last result has been told."""
+        running: list[tuple[float, int, Ticket, float]] = []
+        now, order = 0.0, itertools.count()
+        while True:
+            while len(running) < self.workers:
+                ticket, x = ask()
+                finish, value, constraints = self.evaluate(x, now)
+                heapq.heappush(running, (finish, next(order), ticket, cost(value, constraints)))
+            now, _, ticket, result = heapq.heappop(running)
+            if now > self.trial.time:
+                return
+            tell(ticket, result)
+
+    def trace(self) -> Trace:
+        if self.problem.truth is None:
+            return Trace.of(self._finished, self._values)
+        value = self.problem.truth(self._argument(self.recommend()))
+        return Trace([self.trial.time], [len(self._values)], [value])
+
+    def _argument(self, x: Floats) -> object:
+        unit = np.clip((x - self.low) / (self.high - self.low), 0.0, 1.0)
+        return self.space.arguments.one(self.space.decode(unit[None])[0])
+
+
+class Team:
+    """Some of the workers, for a peer that waits for whole batches. It has its own clock."""
+
+    def __init__(self, arena: Arena, workers: int) -> None:
+        self._arena = arena
+        self._free_at = [0.0] * workers
+
+    def submit(self, x: Floats) -> tuple[float, list[float]]:
+        """Evaluate on the first free worker. The peer may act on the result only after `wait`."""
+        if self._free_at[0] >= self._arena.trial.time:
+            raise TimeUpError
+        finish, value, constraints = self._arena.evaluate(x, self._free_at[0])
+        heapq.heapreplace(self._free_at, finish)
+        return value, constraints
+
+    @property
+    def now(self) -> float:
+        return max(self._free_at)
+
+    def wait(self) -> None:
+        self._free_at = [self.now] * len(self._free_at)
+
+    def batch(self, points: Iterable[Floats]) -> list[tuple[float, list[float]]]:
+        outcomes = [self.submit(x) for x in points]
+        self.wait()
+        if self.now > self._arena.trial.time:
+            raise TimeUpError
+        return outcomes
+
+    def costs(self, points: Iterable[Floats]) -> list[float]:
+        return [cost(*outcome) for outcome in self.batch(points)]
+
+
+def cost(value: float, constraints: list[float]) -> float:
+    """One number for peers that take no constraints."""
+    violation = sum(limit for limit in constraints if limit > 0.0)
+    return min(INFEASIBLE * (1.0 + violation), FAILED) if violation else value

@@ -1,0 +1,122 @@
+"""Runs contestants on trials, in several processes, and keeps the peers' traces for next time."""
+
+import json
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from cyclopts import Parameter
+from cyclopts.validators import Number
+from rich.console import Console
+from rich.progress import track
+from threadpoolctl import threadpool_limits
+
+from experiments.benchmarks.arena import Arena, TimeUpError
+from experiments.benchmarks.ours import VARIANTS
+from experiments.benchmarks.peers import PEERS
+from experiments.benchmarks.trial import Trace, Trial
+from experiments.problems import load
+from islands.errors import InputError, unknown
+
+# The moments at which scores are tabulated, as shares of T.
+CHECKPOINTS = (0.25, 0.5, 1.0)
+
+Count = Annotated[int, Parameter(validator=Number(gte=1))]
+Time = Annotated[float, Parameter(validator=Number(gte=1))]
+Numbers = Annotated[tuple[int, ...], Parameter(consume_multiple=True, negative=())]
+Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True, negative=())]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Contest:
+    """Options of every suite.
+
+    Parameters
+    ----------
+    contestants
+        Peers and variants of islands, in place of the suite's own list.
+    processes
+        Trials to run at once.
+    cache
+        Where the peers' traces are kept.
+    plots
+        Where plots are written.
+    """
+
+    contestants: Names = ()
+    processes: Count = 1
+    cache: Path = Path(".benchmarks/cache")
+    plots: Path = Path(".benchmarks")
+
+    def run(self, trials: list[Trial], usual: tuple[str, ...]) -> dict[str, list[Trace]]:
+        """Each contestant's trace of each trial."""
+        names = self.contestants or usual
+        _check(names, trials)
+        entries = [(name, trial) for name in names for trial in trials]
+        console = Console(stderr=True)
+        with ExitStack() as stack:
+            work = partial(_cached, self.cache)
+            traces = map(work, entries)
+            if self.processes > 1:
+                pool = ProcessPoolExecutor(self.processes)
+                stack.callback(pool.shutdown, cancel_futures=True)
+                traces = pool.map(work, entries)  # type: ignore[assignment]
+            quiet = not console.is_terminal
+            done = list(track(traces, "", len(entries), console=console, disable=quiet))
+        return {name: done[n * len(trials) : (n + 1) * len(trials)] for n, name in enumerate(names)}
+
+
+def compete(name: str, trial: Trial) -> Trace:
+    """A noisy problem is run once for each checkpoint, since an answer is chosen at a run's end."""
+    if load(trial.problem).truth is None:
+        return _run_once(name, trial)
+    ends = [_run_once(name, replace(trial, time=share * trial.time)) for share in CHECKPOINTS]
+    times, evaluations, values = zip(*(asdict(end).values() for end in ends), strict=True)
+    return Trace(*(np.ravel(column).tolist() for column in (times, evaluations, values)))
+
+
+def _run_once(name: str, trial: Trial) -> Trace:
+    problem = load(trial.problem)
+    with threadpool_limits(1):
+        if name in VARIANTS:
+            return VARIANTS[name](problem, trial)
+        arena = Arena(problem, trial)
+        np.random.seed(trial.seed)  # noqa: NPY002  (some peers draw from the global generator)
+        with suppress(TimeUpError), warnings.catch_warnings(action="ignore"):
+            PEERS[name].run(arena)
+        return arena.trace()
+
+
+def _cached(cache: Path, entry: tuple[str, Trial]) -> Trace:
+    name, trial = entry
+    if name not in PEERS:
+        return compete(name, trial)
+    folder = cache / f"{name}-{version(PEERS[name].package)}" / f"w{trial.workers}-t{trial.time:g}"
+    path = folder / f"{trial.problem.replace('/', '-')}-r{trial.repeat}.json"
+    with suppress(FileNotFoundError, json.JSONDecodeError):  # the latter if a run was cut short
+        return Trace(**json.loads(path.read_text()))
+    trace = compete(name, trial)
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(asdict(trace)))
+    return trace
+
+
+def _check(names: tuple[str, ...], trials: list[Trial]) -> None:
+    """Refuse now what would otherwise fail after minutes of work."""
+    try:
+        for name in names:
+            if name in PEERS:
+                version(PEERS[name].package)
+            elif name not in VARIANTS:
+                raise InputError(unknown("contestant", name, [*VARIANTS, *PEERS]))
+        for problem in {trial.problem for trial in trials}:
+            load(problem)
+    except (PackageNotFoundError, ModuleNotFoundError) as error:
+        raise InputError(f"{error.name} is not installed: see docs/benchmarks.md") from None

@@ -1,0 +1,66 @@
+"""islands itself on the virtual clock: the defaults, and each variant that an ablation needs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import islands
+from algorithms import REGISTRY
+from algorithms.cube import Floats
+from experiments.benchmarks.trial import Trace, Trial
+from experiments.problems import Problem
+
+
+def run(problem: Problem, trial: Trial, **settings: Any) -> Trace:
+    """One run, with the default settings apart from `settings`."""
+    result = _minimize(problem, trial, **settings)
+    if problem.truth is not None:
+        return Trace([trial.time], [result.nfev], [problem.truth(result.x)])
+    return Trace.of(*_evaluations(result))
+
+
+def resumed(problem: Problem, trial: Trial) -> Trace:
+    """Stopped halfway, losing what is in flight, and started warm from the history."""
+    half = trial.time / 2
+    first = _minimize(problem, trial, time_limit=half)
+    rest = {"budget": max(trial.budget - first.nfev, 1), "seed": trial.seed + 1}
+    second = _minimize(problem, trial, time_limit=half, initial=first.history, **rest)
+    (early, early_values), (late, late_values) = _evaluations(first), _evaluations(second)
+    return Trace.of([*early, *(half + late)], [*early_values, *late_values])
+
+
+def _minimize(problem: Problem, trial: Trial, **settings: Any) -> islands.Result:
+    protocol = {
+        "budget": trial.budget,
+        "time_limit": trial.time,
+        "workers": trial.workers,
+        "seed": trial.seed,
+        "noisy": problem.truth is not None,
+        "backend": islands.Simulated(duration=trial.durations()),
+        "run_dir": False,
+        "tracking": False,
+        "progress": False,
+    }
+    return islands.minimize(problem.objective, problem.space, **protocol | settings)
+
+
+def _evaluations(result: islands.Result) -> tuple[Floats, Floats]:
+    history = result.history
+    feasible = history.get("feasible", True)
+    counts = (history["status"] == "ok") & feasible
+    return history["finished"].to_numpy(), np.where(counts, history["value"], np.inf)
+
+
+_PAPER = {name: settings.model_validate({"preset": "paper"}) for name, settings in REGISTRY.items()}
+
+VARIANTS: dict[str, Callable[[Problem, Trial], Trace]] = {
+    "islands": run,
+    "resumed": resumed,
+    "no-migration": partial(run, migration=False),
+    "fixed-shares": partial(run, adaptive_shares=False),
+    **{name: partial(run, algorithms=[name]) for name in REGISTRY},
+    "paper": partial(run, algorithms=list(_PAPER.values())),
+    **{f"{name}-paper": partial(run, algorithms=[paper]) for name, paper in _PAPER.items()},
+}

@@ -1,0 +1,27 @@
+"""Other optimizers, each set up to make the most of the workers."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from experiments.benchmarks.arena import Arena
+from experiments.benchmarks.peers import frameworks, populations, pycma, slsqp
+
+
+class Peer(NamedTuple):
+    package: str
+    run: Callable[[Arena], None]
+
+
+PEERS = {
+    "cma": Peer("cma", pycma.without_barrier),
+    "cma-batch": Peer("cma", pycma.in_batches),
+    "cma-noise": Peer("cma", pycma.with_noise_handler),
+    "lq-cma": Peer("cma", pycma.with_model),
+    "slsqp": Peer("scipy", slsqp.restarted),
+    "scipy-de": Peer("scipy", populations.differential_evolution),
+    "pygmo": Peer("pygmo", populations.archipelago),
+    "mealpy-bso": Peer("mealpy", populations.brain_storm),
+    "nevergrad": Peer("nevergrad", frameworks.ngopt),
+    "optuna-cma": Peer("optuna", frameworks.optuna_cma),
+    "optuna-tpe": Peer("optuna", frameworks.optuna_tpe),
+}

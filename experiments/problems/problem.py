@@ -1,0 +1,35 @@
+"""A problem with a known best value, and how far a run has come on it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from algorithms.cube import Floats
+
+# Distances from the best value, five to a decade.
+ABSOLUTE_GAPS = np.logspace(2, -8, 51)
+# A real problem's best is known to about six digits.
+RELATIVE_GAPS = np.logspace(1, -5, 31)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """To be minimized: `islands.minimize(problem.objective, problem.space, ...)`."""
+
+    objective: Callable[[Any], Any]
+    space: list[tuple[float, float]] | Mapping[str, Any]
+    best: float
+    scale: float | None = None  # the unit of relative targets; without one they are absolute
+    goal: float | None = None  # a value that its users would call good enough
+    truth: Callable[[Any], float] | None = None  # the objective without its noise, if it has any
+
+    @property
+    def targets(self) -> Floats:
+        return self.best + (ABSOLUTE_GAPS if self.scale is None else self.scale * RELATIVE_GAPS)
+
+    def score(self, values: ArrayLike) -> Floats:
+        """The share of the targets that each value reaches."""
+        return (np.asarray(values, dtype=float)[..., None] <= self.targets).mean(axis=-1)
