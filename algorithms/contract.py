@@ -90,7 +90,11 @@ class Algorithm(ABC):
         return []
 
     def avoid(self, optima: list[Optimum]) -> None:  # noqa: B027
-        """Learn the run's whole list of distinct optima, which replaces any earlier list."""
+        """Learn where searches have ended, which replaces any earlier list.
+
+        The run's distinct optima come first, best first. Ends that still wait for probes follow,
+        and with `find_all` the latest that were not good enough.
+        """
 
 
 class Settings(BaseModel, ABC):

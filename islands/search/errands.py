@@ -29,8 +29,8 @@ class Errands:
     ) -> None:
         self._plan, self._task, self._log = plan, task, log
         self._ledger, self._islands, self._note = ledger, islands, note
-        self._optima = Optima(task, np.random.default_rng(plan.seed(3)))
-        self._announced = self._noted = self._optima.entries
+        self._optima = Optima(task)
+        self._announced, self._noted = self._optima.known, self._optima.entries
         self._noted_at = 0
         self._finalists = Finalists(task) if task.noisy else None
         self._finals = finals_budget(plan.settings.budget or math.inf, task.workers)
@@ -54,7 +54,7 @@ class Errands:
         self._publish()
 
     def observe(self, island: int, results: Results) -> None:
-        self._optima.observe(island, results)
+        self._optima.observe(results)
         if self._finalists:
             self._finalists.observe(island, results)
 
@@ -117,9 +117,9 @@ class Errands:
 
     def _publish(self) -> None:
         entries, done = self._optima.entries, self._islands.done
-        if entries is not self._announced:
-            self._announced = entries
-            self._islands.announce(entries)
+        if self._optima.known is not self._announced:
+            self._announced = self._optima.known
+            self._islands.announce(self._announced)
         # Each record holds the whole list, so a long list is written less often.
         if entries is not self._noted and done >= self._noted_at + max(len(entries), done // 100):
             self._note_optima()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic_core import to_json
 
+from algorithms.parts.relief import apart
 from algorithms.results import INFEASIBLE
 from islands.journal.file import Journal
 from islands.journal.folder import is_running
@@ -76,15 +77,17 @@ class Result:
         listed: dict[int, bool] = {}
         for record in self.log.records["optima"]:
             listed = dict(zip(record["tickets"], record["converged"], strict=True))
-        best = self._answer.ticket
+        best, values = self._answer.ticket, self.log.table["value"]
         assert best is not None
         if listed and best not in listed:
-            # The list was written before the best point was found: that stands for its nearest.
+            # The best point is newer than the list, or ties with an entry, or won a noisy race.
             points = self.log.space.encode(self.log.table["x"][[*listed, best]])
-            nearest = [*listed][np.linalg.norm(points[:-1] - points[-1], axis=1).argmin()]
-            listed[best] = listed.pop(nearest)
+            row = np.linalg.norm(points[:-1] - points[-1], axis=1).argmin()
+            nearest = [*listed][row]
+            outdone = values[nearest] != self.fun and not self.log.session["settings"]["noisy"]
+            if not (outdone and listed[nearest] and apart(points[row], points[-1])):
+                listed[best] = listed.pop(nearest)
         first = Solution(self.x, self.fun, listed.pop(best, False))
-        values = self.log.table["value"]
         return [first, *(Solution(self._x(t), float(values[t]), c) for t, c in listed.items())]
 
     def to_json(self) -> str:
