@@ -1,0 +1,1 @@
+"""The command line, experiment files, example problems and benchmarks."""

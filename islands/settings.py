@@ -1,6 +1,7 @@
 """A run's settings. Python calls and experiment files are checked by this one model."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -80,9 +81,7 @@ def _tracking(given: Any) -> str | Literal[False] | None:
         return None
     if given is False:
         return given
-    if isinstance(given, str) and given.partition(":")[0] != "file" and "://" in given:
-        return given
-    if given == "databricks":
+    if isinstance(given, str) and re.match(r"(?!file:)[\w+-]+://|databricks$", given):
         return given
     raise ValueError(
         "should be an MLflow URI, such as sqlite:///mlflow.db or http://host, or False"

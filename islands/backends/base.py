@@ -56,7 +56,10 @@ Event = Evaluated | Lost | Replied | IslandFailed | Notice
 
 class Backend(Protocol):
     workers: int  # how many are expected
-    ready: int  # how many are up
+
+    @property
+    def ready(self) -> int:
+        """How many are up."""
 
     @property
     def idle(self) -> int: ...

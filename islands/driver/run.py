@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import math
-import os
 import shlex
 import signal
 import tempfile
@@ -33,8 +32,9 @@ from islands.search.ending import Ending, stopped_by
 from islands.search.plan import Plan
 from islands.settings import Settings
 from islands.tracking.process import Tracker
-from islands.views.display import Display, number
+from islands.views.display import Display
 from islands.views.result import Result
+from islands.views.wording import number, point
 
 LAST_WRITE_WAIT_SECONDS = 10
 
@@ -71,7 +71,9 @@ def run(
         journal = open_journal(folder, problem, settings)
         over = already_over(journal.log, settings)
         plan = begin_session(journal, problem, settings, initial, origin)
-        tracker = stack.enter_context(Tracker(folder, settings.tracking, settings.experiment))
+        tracker = stack.enter_context(
+            Tracker(folder, plan.settings.tracking or None, settings.experiment)
+        )
         watcher = Watcher(journal.log, space.arguments, settings, tracker.start)
         resume = _how_to_resume(kept, origin)
         try:
@@ -100,9 +102,9 @@ def run(
 def _prepare_search(gate: Gate, settings: Settings) -> Search:
     """Checks what can be checked before anything is written or started."""
     if settings.backend == "ray":
-        from islands.backends.ray.driver import RaySearch
+        from islands.backends.ray.supervisor import Supervisor
 
-        return RaySearch(gate, settings)
+        return Supervisor(gate, settings)
     return functools.partial(
         _search_here, dataclasses.replace(gate, let_through=(KeyboardInterrupt,))
     )
@@ -139,8 +141,7 @@ def _sum_up(result: Result, display: Display, resume: str) -> None:
     say(result.message)
     if result.success:
         error = "" if result.stderr is None else f" +- {result.stderr:.2g}"
-        x = result.x if isinstance(result.x, dict) else result.x.tolist()
-        say(f"Best value {number(result.fun)}{error} at {brief(x)}")
+        say(f"Best value {number(result.fun)}{error} at {point(result.x)}")
     if result.x is not None and (failures := _failures(result.log)):
         cause, count = failures.most_common(1)[0]
         failed = result.nfev - result.log.successes
@@ -170,4 +171,4 @@ def _never_worked(log: RunLog) -> str:
     commonest = failures.most_common(1)[0][0]
     detail = next(d for d in reversed(log.details.values()) if d.get("error") == commonest)
     trace = detail.get("traceback", "")
-    return f"{opening}:\n\n{trace if commonest in trace else f'{commonest}{os.linesep}{trace}'}".rstrip()
+    return f"{opening}:\n\n" + (trace if commonest in trace else f"{commonest}\n{trace}").rstrip()

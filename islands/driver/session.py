@@ -4,9 +4,7 @@ import secrets
 import time
 import uuid
 from pathlib import Path
-from typing import Any
 
-import algorithms
 from islands.journal.file import Journal
 from islands.journal.folder import check_same_problem
 from islands.journal.log import Record, RunLog
@@ -14,6 +12,7 @@ from islands.problem.initial import Initial
 from islands.search.ending import Ending, budget_spent, out_of_time, target_reached
 from islands.search.plan import Plan
 from islands.settings import AlgorithmEntry, Settings
+from islands.tracking import address
 
 
 def open_journal(folder: Path | None, problem: Record, settings: Settings) -> Journal:
@@ -35,10 +34,14 @@ def begin_session(
     origin: Record | None,
 ) -> Plan:
     log = journal.log
+    last = log.session if log.records["session"] else {}
     if settings.seed is None:
-        seed = log.session["settings"]["seed"] if log.records["session"] else log.header["seed"]
+        seed = last["settings"]["seed"] if last else log.header["seed"]
         settings = settings.model_copy(update={"seed": seed})
-    islands = list(log.session["islands"]) if log.records["session"] else []
+    if settings.tracking is not False:
+        store = address.resolve(settings.tracking, last.get("tracking"))
+        settings = settings.model_copy(update={"tracking": store})
+    islands = list(last.get("islands", ()))
     numbers: list[int] = []
     for entry in settings.algorithms:
         numbers.append(_enlist(islands, entry, taken=numbers))
@@ -53,6 +56,8 @@ def begin_session(
             islands=islands,
             space=problem["space"],
             objective=problem["objective"],
+            tracking=address.without_password(settings.tracking) if settings.tracking else None,
+            experiment=settings.experiment,
             origin=origin,
         )
     return Plan(settings, numbers, initial)
@@ -72,11 +77,12 @@ def already_over(log: RunLog, settings: Settings) -> Ending | None:
 
 def _enlist(islands: list[Record], entry: AlgorithmEntry, taken: list[int]) -> int:
     """The entry's number among the run's islands. With other settings, it is another island."""
-    is_settings = isinstance(entry, algorithms.Settings)
-    description: dict[str, Any] = {
-        "algorithm": (type(entry) if is_settings else entry).__name__.lower(),
-        "settings": entry.model_dump(mode="json") if is_settings else {},
-    }
+    description: Record
+    if isinstance(entry, type):
+        description = {"algorithm": entry.__name__.lower(), "settings": {}}
+    else:
+        settings = entry.model_dump(mode="json")
+        description = {"algorithm": type(entry).__name__.lower(), "settings": settings}
     for number, island in enumerate(islands):
         if number not in taken and island | description == island:
             return number

@@ -1,6 +1,7 @@
 """The one gate: whatever the objective returns or raises becomes an outcome here."""
 
 import contextlib
+import dataclasses
 import math
 import time
 import traceback
@@ -61,6 +62,11 @@ class Outcomes:
         present = {row: detail for row, detail in enumerate(details) if detail}
         return cls(np.array(values), np.array(statuses), np.cumsum(seconds), present)
 
+    @classmethod
+    def of_one_call(cls, outcomes: list[Outcome]) -> Self:
+        ends = np.full(len(outcomes), outcomes[0].seconds)
+        return dataclasses.replace(cls.of(outcomes), ends=ends, together=True)
+
 
 class BadReturnError(TypeError):
     pass
@@ -118,10 +124,8 @@ class Gate:
             judged = [self._judge(row) for row in _split(returned, len(x))]
         except BaseException as error:
             judged = [self._caught(error)] * len(x)
-        outcomes = Outcomes.of([Outcome(*row, 0.0) for row in judged])
-        outcomes.ends += time.perf_counter() - began
-        outcomes.together = True
-        return outcomes
+        seconds = time.perf_counter() - began
+        return Outcomes.of_one_call([Outcome(*row, seconds) for row in judged])
 
     def _judge(self, returned: Any) -> tuple[float, int, Detail | None]:
         if isinstance(returned, float) and math.isfinite(returned):
@@ -214,9 +218,10 @@ def _split(returned: Any, count: int) -> list[Any]:
     if isinstance(returned, Mapping):
         columns = {name: _split(column, count) for name, column in returned.items()}
         return [{name: column[row] for name, column in columns.items()} for row in range(count)]
-    if not np.iterable(returned) or len(returned) != count:
+    rows = list(returned) if np.iterable(returned) else []
+    if len(rows) != count:
         raise BadReturnError(
             f"the vectorized objective returned {brief(returned)} for {count} points; "
             "it should return one row for each"
         )
-    return list(returned)
+    return rows

@@ -43,7 +43,7 @@ class Coordinator:
         self._deaths: Counter[int] = Counter()
         self._stalls = 0
         self._ending: Ending | None = None
-        given = np.count_nonzero(self._log.table["purpose"] == Purpose.GIVEN)
+        given = len(self._log.recorded()) - self._log.evaluations
         replay = self._pace.ordered and self._log.tickets - given <= self._budget
         self._ledger = Ledger(journal, self._pace.ordered, plan.settings.noisy, replay)
         self._islands = Archipelago(plan, self._task, backend, self._log, self._note, self._on_paid)
@@ -87,7 +87,7 @@ class Coordinator:
             self._ledger.stop_replaying()
             self._note(
                 "notice",
-                text="The search cannot be replayed exactly, so it goes on from all recorded evaluations.",
+                text="The search cannot be replayed, so it goes on warm from all its evaluations.",
             )
             self._start_search(self._log.recorded())
             self._enter_initial()

@@ -38,7 +38,7 @@ def _smoothing(results: Results) -> int:
 
 
 class Finalists:
-    """The race chooses, and later repeats measure, so that the estimate is not the luck of a draw."""
+    """The race chooses and later repeats measure, so the estimate is not the luck of a draw."""
 
     def __init__(self, task: Task) -> None:
         self._task = task

@@ -13,9 +13,13 @@ QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
 
 
-def resolve(uri: str | None) -> str:
-    """The store that `tracking=uri` means, in a form that holds in any working folder."""
-    uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
+def resolve(uri: str | None, earlier: str | None = None) -> str:
+    """The store that `tracking=uri` means, in a form that holds in any working folder.
+
+    A resumed run keeps its `earlier` file, wherever it is resumed from.
+    """
+    kept = earlier if (file := sqlite_file(earlier or "")) and file.exists() else None
+    uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or kept or f"{SQLITE}mlflow.db"
     file = sqlite_file(uri)
     return f"{SQLITE}{file.resolve()}" if file else uri
 

@@ -4,7 +4,6 @@ import itertools
 import math
 import re
 import time
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from mlflow.entities import Metric, Param
 from pydantic_core import to_json
 
 from islands.journal.log import Record, RunLog
-from islands.tracking.store import experiment_id, open_store
+from islands.tracking.store import experiment_id, open_store, runs_of
 from islands.views.result import Result
 
 CURVES = {
@@ -33,8 +32,7 @@ class Mirror:
     def __init__(self, uri: str, experiment: str, log: RunLog) -> None:
         self._client, self._log = open_store(uri), log
         self._experiment = experiment_id(self._client, uri, experiment)
-        mine = f"tags.`islands.run` = '{uuid.UUID(log.header['id']).hex}'"
-        found = self._client.search_runs([self._experiment], mine)
+        found = runs_of(self._client, [self._experiment], log.header["id"])
         self._runs = {run.data.tags["islands.island"]: run.info.run_id for run in found}
         self._sessions = self._surveys = 0
         self._best = math.inf
@@ -73,11 +71,14 @@ class Mirror:
         end = {"time": log.elapsed + 0.001, "evaluations": log.evaluations}
         self._client.log_batch(parent, metrics=self._metrics(totals, end))
         self._client.set_tag(parent, "mlflow.note.content", result.message)
-        self._client.log_text(parent, result.to_json(), "result.json")
+        summary = to_json(result.summary(), indent=2, inf_nan_mode="null").decode()
+        self._client.log_text(parent, summary, "result.json")
         if result.reason != "running":
             for run in self._runs.values():
                 status = STATUSES.get(result.reason, "FINISHED")
                 self._client.set_terminated(run, status, self._milliseconds(log.elapsed))
+        if result.reason not in ("signal", "killed") and result.nfev:  # else nobody waits for it
+            self._client.log_artifact(parent, str(result.report()))
         return {"experiment_id": self._experiment, "run_id": parent}
 
     def _open_runs(self) -> None:

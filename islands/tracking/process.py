@@ -14,12 +14,14 @@ from typing import Any, Self
 
 import psutil
 
+from islands.journal.log import RunLog
 from islands.tracking import address
 from islands.views.display import Display
 
 # It is given up on when it has used next to no CPU for this long: MLflow is down, slow or locked.
 PATIENCE_SECONDS = 2.0
 BUSY_CPU_SECONDS = 0.05
+CATCH_UP_PATIENCE_SECONDS = 120.0
 # A scheduler that has sent SIGTERM will not wait long.
 HURRIED_SECONDS = 3.0
 
@@ -30,11 +32,11 @@ _START = (
 
 
 class Tracker:
-    """With `uri` False it does nothing."""
+    """With no `uri` it does nothing."""
 
-    def __init__(self, folder: Path | None, uri: str | bool | None, experiment: str) -> None:
+    def __init__(self, folder: Path | None, uri: str | None, experiment: str) -> None:
         self._folder, self._experiment = folder, experiment
-        self.uri = None if isinstance(uri, bool) else address.resolve(uri)
+        self.uri = uri
         self._process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -81,10 +83,12 @@ class Tracker:
         return json.loads(lines[-1]) if lines else {"error": "it did not answer in time"}
 
     def finish(self, display: Display, kept: Path | None, hurry: bool) -> None:
-        """Wait, and say how to see the run."""
-        if self.uri is None:
-            return
-        word = self.wait(HURRIED_SECONDS if hurry else math.inf)
+        if self.uri:
+            self.tell(self.wait(HURRIED_SECONDS if hurry else math.inf), display, kept)
+
+    def tell(self, word: dict[str, Any], display: Display, kept: Path | None) -> None:
+        """Say how to see the run, or why MLflow does not have it."""
+        assert self.uri is not None
         if "error" in word:
             display.warn(
                 f"MLflow at {address.without_password(self.uri)} is behind: {word['error']}"
@@ -93,3 +97,12 @@ class Tracker:
             return
         how = "" if address.is_server(self.uri) else f"run `{address.ui_command(self.uri)}` and "
         display.say(f"To see it in MLflow, {how}open {address.link(self.uri, **word)}")
+
+
+def catch_up(folder: Path, log: RunLog, uri: str | None) -> bool:
+    """Send MLflow what it lacks of a run, and say whether that worked."""
+    uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or log.session["tracking"]
+    with Tracker(folder, address.resolve(uri), log.session["experiment"]) as tracker:
+        word = tracker.wait(patience=CATCH_UP_PATIENCE_SECONDS)
+        tracker.tell(word, Display(enabled=True), None)
+    return "error" not in word

@@ -3,13 +3,16 @@
 import itertools
 import os
 import tempfile
+import uuid
 from contextlib import suppress
 from pathlib import Path
 
 from mlflow import MlflowClient
+from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from islands.tracking.address import SQLITE, sqlite_file
+from islands.errors import InputError, RunError
+from islands.tracking.address import SQLITE, sqlite_file, without_password
 
 
 def open_store(uri: str) -> MlflowClient:
@@ -44,3 +47,22 @@ def experiment_id(client: MlflowClient, uri: str, name: str) -> str:
             break
     assert experiment is not None
     return experiment.experiment_id
+
+
+def runs_of(client: MlflowClient, experiments: list[str], run: str | None) -> list[Run]:
+    """The MLflow runs that stand for one of our runs, or for any; the latest first."""
+    condition = f"= '{uuid.UUID(run).hex}'" if run else "LIKE '%'"
+    return client.search_runs(experiments, f"tags.`islands.run` {condition}")
+
+
+def latest(uri: str, run: str | None) -> tuple[str, str | None]:
+    """The experiment of our latest run; or that of a given run, and its parent run."""
+    try:
+        client = MlflowClient(uri)
+        found = runs_of(client, [e.experiment_id for e in client.search_experiments()], run)
+    except MlflowException as error:
+        raise RunError(f"cannot open MLflow: {without_password(uri)}: {error.error_code}") from None
+    parents = [entry.info for entry in found if not entry.data.tags["islands.island"]]
+    if run and not parents:
+        raise InputError("MLflow does not have this run yet: `islands sync` sends it")
+    return (parents[0].experiment_id, run and parents[0].run_id) if parents else ("0", None)

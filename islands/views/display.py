@@ -1,9 +1,7 @@
 """Live progress on standard error: a table on a terminal or in a notebook, plain lines in a log."""
 
-import math
 import sys
 import time
-from datetime import timedelta
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -12,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from islands.views.progress import Progress
+from islands.views.wording import duration, number
 
 REDRAW_SECONDS = 0.25
 # Plain lines come ever more seldom, so that a week's log stays short.
@@ -62,14 +61,6 @@ class Display:
         """Shown even with `progress=False`."""
         if text:
             self._console.print(Text(text), soft_wrap=True)
-
-
-def number(value: float) -> str:
-    return "-" if math.isnan(value) else f"{value:.8g}"
-
-
-def duration(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
 
 
 def island_table(progress: Progress) -> Table:

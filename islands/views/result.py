@@ -8,21 +8,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic_core import to_json
 
 from algorithms.parts.relief import apart
 from algorithms.results import INFEASIBLE
+from islands.errors import InputError
 from islands.journal.file import Journal
 from islands.journal.folder import is_running
 from islands.journal.log import Purpose, RunLog
 from islands.problem.arguments import Arguments
 from islands.problem.gate import Status
-from islands.problem.parameters import label
 from islands.search.finalists import neighbourhood_of_best
 from islands.views.history import history
+from islands.views.wording import named_values
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +53,9 @@ class Result:
         self.run_dir = run_dir
         # The journal has only a name for a choice that is an object; a live run has the object.
         self._arguments = arguments or log.space.arguments
-        self._answer = answer = _noisy_answer(log) or _best_answer(log)
+        answer = _noisy_answer(log) or _best_answer(log)
         self.x = None if answer.ticket is None else self._x(answer.ticket)
+        self.ticket = answer.ticket
         self.fun = answer.value
         self.stderr = answer.stderr
         self.nfev = log.evaluations
@@ -72,12 +74,25 @@ class Result:
     @functools.cached_property
     def optima(self) -> list[Solution]:
         """The distinct optima, best first. The first is `x`."""
+        values = self.log.table["value"]
+        return [
+            Solution(
+                self._x(ticket),
+                self.fun if ticket == self.ticket else float(values[ticket]),
+                converged,
+            )
+            for ticket, converged in self.optimum_tickets.items()
+        ]
+
+    @functools.cached_property
+    def optimum_tickets(self) -> dict[int, bool]:
+        """Whether each has converged."""
         if not self.success:
-            return []
+            return {}
         listed: dict[int, bool] = {}
         for record in self.log.records["optima"]:
             listed = dict(zip(record["tickets"], record["converged"], strict=True))
-        best, values = self._answer.ticket, self.log.table["value"]
+        best, values = self.ticket, self.log.table["value"]
         assert best is not None
         if listed and best not in listed:
             # The best point is newer than the list, or ties with an entry, or won a noisy race.
@@ -87,21 +102,33 @@ class Result:
             outdone = values[nearest] != self.fun and not self.log.session["settings"]["noisy"]
             if not (outdone and listed[nearest] and apart(points[row], points[-1])):
                 listed[best] = listed.pop(nearest)
-        first = Solution(self.x, self.fun, listed.pop(best, False))
-        return [first, *(Solution(self._x(t), float(values[t]), c) for t, c in listed.items())]
+        return {best: listed.pop(best, False)} | listed
 
-    def to_json(self) -> str:
-        """All but the history. A value that is not a finite number is null."""
+    def summary(self) -> dict[str, Any]:
+        """All but the history, as plain data."""
 
         def plain(x: Any) -> Any:
-            if isinstance(x, dict):
-                return {name: label(value) for name, value in x.items()}
-            return None if x is None else x.tolist()
+            return named_values(x) if isinstance(x, dict) else None if x is None else x.tolist()
 
-        names = ("fun", "stderr", "nfev", "success", "message", "reason", "seed", "run_dir")
-        fields = {"x": plain(self.x)} | {name: getattr(self, name) for name in names}
-        fields["optima"] = [vars(optimum) | {"x": plain(optimum.x)} for optimum in self.optima]
-        return to_json(fields, inf_nan_mode="null").decode()
+        names = ("fun", "stderr", "nfev", "success", "message", "reason", "seed")
+        return {
+            "x": plain(self.x),
+            **{name: getattr(self, name) for name in names},
+            "run_dir": self.run_dir and str(self.run_dir),
+            "optima": [vars(optimum) | {"x": plain(optimum.x)} for optimum in self.optima],
+        }
+
+    def plot(self, kind: str = "convergence") -> "Figure":
+        """One of: convergence, shares, migrations, workers, optima, parameters, failures."""
+        from islands.views.plots import plot
+
+        return plot(self, kind)
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> Path:
+        """Write all the plots, with their tables, as one HTML page: by default in `run_dir`."""
+        from islands.views.report import write_report
+
+        return write_report(self, Path(path or (self.run_dir or Path()) / "report.html"))
 
     def __repr__(self) -> str:
         shown = ("x", "fun", "stderr", "nfev", "success", "message", "run_dir")
@@ -126,7 +153,10 @@ class Result:
 def load(run_dir: str | os.PathLike[str]) -> Result:
     """The result so far of a finished, killed or still running run."""
     folder = Path(run_dir).expanduser().resolve()
-    return Result(Journal.open(folder).log, folder)
+    log = Journal.open(folder).log
+    if not log.records["session"]:
+        raise InputError(f"the run in {folder} was killed before it began: start it again")
+    return Result(log, folder)
 
 
 def _best_answer(log: RunLog) -> _Answer:

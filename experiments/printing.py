@@ -1,0 +1,71 @@
+"""Results and status as text on standard output."""
+
+from typing import Any
+
+from pydantic_core import to_json
+from rich.console import Console
+from rich.table import Table
+
+from islands.views.diagnosis import Diagnosis
+from islands.views.display import island_table
+from islands.views.result import Result
+from islands.views.wording import named_values, number, point
+
+MOST_OPTIMA = 10
+MOST_FAILURES = 10
+
+
+def print_result(result: Result, as_json: bool) -> None:
+    if as_json:
+        print(to_json(result.summary(), inf_nan_mode="null").decode())
+    else:
+        _print_best(_console(), result)
+
+
+def print_status(result: Result, as_json: bool) -> None:
+    diagnosis = Diagnosis(result)
+    if as_json:
+        print(to_json(result.summary() | diagnosis.summary(), inf_nan_mode="null").decode())
+        return
+    console = _console()
+    console.print(_grid(diagnosis.facts()), "", sep="\n")
+    _print_best(console, result)
+    console.print("", island_table(diagnosis.progress))
+    if diagnosis.failures:
+        table = Table("failures", "status", "cause", box=None, pad_edge=False)
+        for group in diagnosis.failures[:MOST_FAILURES]:
+            table.add_row(f"{group.count:,}", group.status, group.message)
+        console.print("", table)
+
+
+def _print_best(console: Console, result: Result) -> None:
+    if result.x is None:
+        return
+    error = "" if result.stderr is None else f" +- {result.stderr:.2g}"
+    heading = "best value" if result.success else "value (infeasible)"
+    values = [(f"  {name}", repr(value)) for name, value in named_values(result.x).items()]
+    console.print(_grid([(heading, f"{result.fun!r}{error}"), *values]))
+    if len(result.optima) > 1:
+        table = Table("optimum", "value", "converged", "at", box=None, pad_edge=False)
+        for rank, optimum in enumerate(result.optima[:MOST_OPTIMA], 1):
+            converged = "yes" if optimum.converged else "no"
+            table.add_row(str(rank), number(optimum.fun), converged, point(optimum.x))
+        console.print("", table)
+        if (more := len(result.optima) - MOST_OPTIMA) > 0:
+            console.print(f"and {more:,} more: --json lists them all")
+
+
+def _grid(rows: list[tuple[str, Any]]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(overflow="fold")
+    grid.add_column(overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    return grid
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    return console

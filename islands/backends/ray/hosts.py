@@ -1,0 +1,71 @@
+"""The actors that hold an island and the coordinator.
+
+Ray loads this module with the user's folder first on the path, where an `algorithms.py` may be.
+So nothing here imports ours until `_import_algorithms` has.
+"""
+
+import importlib
+import os
+import pickle
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from islands.backends.ray.shipping import HOME, Shipment
+from islands.backends.ray.worker import limit_threads
+from islands.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from islands.backends.ray.pool import Hiring
+    from islands.search.ending import Ending
+
+
+def _import_algorithms() -> None:
+    limit_threads(1)
+    sys.path.insert(0, str(HOME))
+    importlib.import_module("algorithms")
+    sys.path.remove(str(HOME))
+
+
+class IslandHost:
+    def __init__(self) -> None:
+        _import_algorithms()
+
+    def start(self, plan: Shipment, blueprint: bytes) -> None:
+        from islands.search.island import Island
+
+        plan.unpack()  # for the modules of users' own algorithms
+        self._island = Island(pickle.loads(blueprint))
+
+    def step(self, request: bytes) -> bytes:
+        return pickle.dumps(self._island.step(pickle.loads(request)))
+
+
+class CoordinatorHost:
+    """Runs with two threads, so that `stop` is heard during `run`."""
+
+    def __init__(self) -> None:
+        _import_algorithms()
+        self._interruption: Ending | None = None
+
+    def pid(self) -> int:
+        return os.getpid()
+
+    def stop(self, ending: "Ending") -> None:
+        self._interruption = ending
+
+    def run(
+        self, plan: Shipment, folder: Path, hiring: "Hiring", origin: float
+    ) -> "Ending | Exception":
+        """`origin` is when the run's clock stood at 0, by this node's monotonic clock."""
+        from islands.backends.ray.backend import RayBackend
+        from islands.journal.file import Journal
+        from islands.search.coordinator import Coordinator
+
+        try:
+            journal = Journal.open(folder)
+            with journal.writing(), closing(RayBackend(plan, hiring, origin)) as backend:
+                return Coordinator(backend.plan, journal, backend).run(lambda: self._interruption)
+        except (InputError, RunError) as error:
+            return error  # raised, it would be buried in Ray's traceback

@@ -1,0 +1,29 @@
+"""Numbers, times and points as people read them."""
+
+import math
+from datetime import timedelta
+from typing import Any
+
+from islands.problem.parameters import label
+
+MOST_COORDINATES = 8
+
+
+def number(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.8g}"
+
+
+def duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+def named_values(x: Any) -> dict[str, Any]:
+    """A point as plain data, under the names that the history has."""
+    pairs = x.items() if isinstance(x, dict) else ((f"x{i}", value) for i, value in enumerate(x))
+    return {name: label(value) for name, value in pairs}
+
+
+def point(x: Any) -> str:
+    values = list(named_values(x).items())
+    shown = [f"{n}={v:.6g}" if isinstance(v, float) else f"{n}={v!r}" for n, v in values]
+    return ", ".join(shown[:MOST_COORDINATES] + ["..."] * (len(shown) > MOST_COORDINATES))
