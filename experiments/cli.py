@@ -17,6 +17,7 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 
 Assignments = Annotated[list[str] | None, Parameter(name="--set")]
@@ -215,6 +216,6 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, RunError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         status = 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        status = 128 + signal.SIGINT
+    except KeyboardInterrupt as stop:
+        status = 128 + getattr(stop, "number", signal.SIGINT)
     sys.exit(status or 0)

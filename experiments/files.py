@@ -21,7 +21,7 @@ from islands.views.result import Result
 MAX_FILE_MEGABYTES = 10
 
 
-class _Problem(BaseModel):
+class ProblemKeys(BaseModel):
     """The keys that a file has beside the settings."""
 
     model_config = ConfigDict(extra="ignore")
@@ -91,12 +91,12 @@ class Experiment:
         return type(self)(changed(self.values, _anchored(changes, Path.cwd())), self.folder)
 
     def run(self) -> Result:
-        problem, settings = self._problem(), self.settings()
+        problem, settings = self.problem(), self.settings()
         return run(self.objective(), problem.space, problem.direction, settings, self._origin())
 
     def settings(self) -> Settings:
         values = _anchored(self.values, self.folder)
-        allowed = [*_Problem.model_fields, *Settings.model_fields]
+        allowed = [*ProblemKeys.model_fields, *Settings.model_fields]
         for key in values.keys() - set(allowed):
             raise InputError(unknown("setting", key, allowed))
         if isinstance(entries := values.get("algorithms"), list):
@@ -104,14 +104,14 @@ class Experiment:
         return checked(Settings, {k: v for k, v in values.items() if k in Settings.model_fields})
 
     def objective(self) -> Callable[[Any], Any]:
-        problem = self._problem()
+        problem = self.problem()
         if (problem.objective is None) == (problem.command is None):
             raise InputError("give either objective = 'file.py:function' or a [command] table")
         if problem.command is not None:
             return Command.from_table(problem.command, self.folder)
         return load(problem.objective, self.folder, "objective")
 
-    def _problem(self) -> _Problem:
+    def problem(self) -> ProblemKeys:
         space = self.values.get("space")
         # In TOML a key below a table's header belongs to it, and would pass for a constant.
         for key in ("budget", "time_limit", "workers", "direction", "objective", "seed", "timeout"):
@@ -121,7 +121,7 @@ class Experiment:
                     f"{key} = {brief(constant)} stands under [space]: move it above that line, "
                     f"or if it is a constant for the objective, write {key} = {{ choices = [...] }}"
                 )
-        return checked(_Problem, self.values)
+        return checked(ProblemKeys, self.values)
 
     def _algorithm(self, entry: Any) -> Any:
         if isinstance(entry, dict) and "name" in entry:

@@ -30,12 +30,15 @@ def score_curves(trials: list[Trial], traces: dict[str, list[Trace]]) -> dict[st
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """In Markdown, so that it can be pasted into the docs."""
+    print(markdown_table(title, header, rows), flush=True)
+
+
+def markdown_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     table = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     table.insert(1, ["-" * width for width in widths])
     lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in table)
-    print(title, "", *lines, "", sep="\n", flush=True)
+    return "\n".join([title, "", *lines, ""])
 
 
 def print_scores(title: str, curves: dict[str, Floats], time: float) -> None:

@@ -9,8 +9,18 @@ SQLITE = "sqlite:///"
 UI_ADDRESS = "http://127.0.0.1:5000"
 
 # By default MLflow calls home, and waits minutes for a server that is down.
-QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
+}
 IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+
+
+def quieten() -> None:
+    """For this process and its children. Call it before MLflow is imported."""
+    os.environ.update(IMPATIENT | os.environ | QUIET)
 
 
 def resolve(uri: str | None, earlier: str | None = None) -> str:
@@ -39,10 +49,16 @@ def without_password(uri: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
-def ui_command(uri: str) -> str:
-    if uri == f"{SQLITE}{Path('mlflow.db').resolve()}":
-        return "islands ui"
-    return f"islands ui --tracking {shlex.quote(without_password(uri))}"
+def cause(uri: str, error: Exception) -> str:
+    return str(error).replace(uri, without_password(uri)).partition("\n")[0][:200]
+
+
+def directions(uri: str, experiment_id: str, run_id: str) -> str:
+    command = "islands ui"
+    if uri != f"{SQLITE}{Path('mlflow.db').resolve()}":
+        command += f" --tracking {shlex.quote(without_password(uri))}"
+    first = "" if is_server(uri) else f"run `{command}` and "
+    return f"To see it in MLflow, {first}open {link(uri, experiment_id, run_id)}"
 
 
 def link(uri: str, experiment_id: str, run_id: str | None, ui_address: str = UI_ADDRESS) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from islands.journal.file import Journal
-from islands.tracking.address import without_password
+from islands.tracking.address import cause
 from islands.tracking.mirror import Mirror
 
 SYNC_SECONDS = 3.0
@@ -34,8 +34,7 @@ def main() -> None:
                     print(json.dumps(mirror.close(folder)), file=answer, flush=True)
                 pause = SYNC_SECONDS
             except Exception as error:
-                cause = str(error).replace(uri, without_password(uri)).partition("\n")[0][:200]
                 if over:
-                    print(json.dumps({"error": cause}), file=answer, flush=True)
+                    print(json.dumps({"error": cause(uri, error)}), file=answer, flush=True)
                 pause = RETRY_SECONDS
     os._exit(0)  # the user is waiting, and unloading MLflow takes half a second

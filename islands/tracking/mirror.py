@@ -2,17 +2,16 @@
 
 import itertools
 import math
-import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric
 from pydantic_core import to_json
 
 from islands.journal.log import Record, RunLog
-from islands.tracking.store import experiment_id, open_store, runs_of
+from islands.tracking.store import as_params, experiment_id, open_store, runs_of
 from islands.views.result import Result
 
 CURVES = {
@@ -24,8 +23,6 @@ CURVES = {
 }
 STATUSES = {"signal": "KILLED", "killed": "KILLED", "error": "FAILED", "hopeless": "FAILED"}
 MOST_LISTED_PARAMETERS = 50
-# MLflow's limits.
-KEY_LENGTH, VALUE_LENGTH = 250, 6_000
 
 
 class Mirror:
@@ -115,8 +112,7 @@ class Mirror:
                 tags["mlflow.parentRunId"] = self._runs[""]
             run = self._client.create_run(self._experiment, self._milliseconds(0), tags, title)
             self._runs[island] = run.info.run_id
-        texts = {_key(key): str(value)[:VALUE_LENGTH] for key, value in params.items()}
-        self._client.log_batch(self._runs[island], params=[Param(*pair) for pair in texts.items()])
+        self._client.log_batch(self._runs[island], params=as_params(params))
 
     def _metrics(self, values: dict[str, Any], moment: Record) -> list[Metric]:
         stamp, step = self._milliseconds(moment["time"]), moment["evaluations"]
@@ -132,8 +128,3 @@ def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield from _flat(value, f"{prefix}{key}.")
         elif value is not None:
             yield prefix + key, value
-
-
-def _key(name: str) -> str:
-    """MLflow refuses other characters, and names that look like paths."""
-    return re.sub(r"[^\w.\- ]|\.(?=\.)", "_", name)[:KEY_LENGTH]

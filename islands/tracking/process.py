@@ -21,6 +21,7 @@ from islands.views.display import Display
 # It is given up on when it has used next to no CPU for this long: MLflow is down, slow or locked.
 PATIENCE_SECONDS = 2.0
 BUSY_CPU_SECONDS = 0.05
+NICENESS = 19
 CATCH_UP_PATIENCE_SECONDS = 120.0
 # A scheduler that has sent SIGTERM will not wait long.
 HURRIED_SECONDS = 3.0
@@ -60,8 +61,9 @@ class Tracker:
             stdout=self._output,
             stderr=subprocess.DEVNULL,
             env=address.IMPATIENT | os.environ | address.QUIET | {"MLFLOW_TRACKING_URI": self.uri},
-            start_new_session=True,
+            process_group=0,  # Ctrl-C is not for it
         )
+        os.setpriority(os.PRIO_PROCESS, self._process.pid, NICENESS)
 
     def wait(self, most: float = math.inf, patience: float = PATIENCE_SECONDS) -> dict[str, Any]:
         """Tell it that the run is over, and give its last word: ids, or an error."""
@@ -95,8 +97,7 @@ class Tracker:
             )
             display.warn(f"To catch up: islands sync {shlex.quote(str(kept))}" if kept else "")
             return
-        how = "" if address.is_server(self.uri) else f"run `{address.ui_command(self.uri)}` and "
-        display.say(f"To see it in MLflow, {how}open {address.link(self.uri, **word)}")
+        display.say(address.directions(self.uri, **word))
 
 
 def catch_up(folder: Path, log: RunLog, uri: str | None) -> bool:

@@ -2,17 +2,21 @@
 
 import itertools
 import os
+import re
 import tempfile
 import uuid
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Run
+from mlflow.entities import Param, Run
 from mlflow.exceptions import MlflowException
 
 from islands.errors import InputError, RunError
 from islands.tracking.address import SQLITE, sqlite_file, without_password
+
+LONGEST_KEY, LONGEST_VALUE = 250, 6_000
 
 
 def open_store(uri: str) -> MlflowClient:
@@ -66,3 +70,13 @@ def latest(uri: str, run: str | None) -> tuple[str, str | None]:
     if run and not parents:
         raise InputError("MLflow does not have this run yet: `islands sync` sends it")
     return (parents[0].experiment_id, run and parents[0].run_id) if parents else ("0", None)
+
+
+def as_key(name: str) -> str:
+    """MLflow refuses other characters, and names that look like paths."""
+    return re.sub(r"[^\w.\- ]|\.(?=\.)|^\.", "_", name)[:LONGEST_KEY]
+
+
+def as_params(values: dict[str, Any]) -> list[Param]:
+    texts = {as_key(key): str(value)[:LONGEST_VALUE] for key, value in values.items()}
+    return [Param(key, text) for key, text in texts.items()]

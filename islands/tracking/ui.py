@@ -45,8 +45,6 @@ def serve(log: RunLog | None, tracking: str | None, port: int) -> int:
             if server.poll() is None:
                 _show(link)
             return 1 if server.wait() else 0
-    except KeyboardInterrupt as stop:
-        return 128 + getattr(stop, "number", signal.SIGINT)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGTERM)
@@ -54,7 +52,7 @@ def serve(log: RunLog | None, tracking: str | None, port: int) -> int:
 
 
 def _locate(uri: str, log: RunLog | None) -> tuple[str, str | None]:
-    os.environ.update(address.IMPATIENT | os.environ | address.QUIET)
+    address.quieten()
     from islands.tracking.store import latest
 
     return latest(uri, log.header["id"] if log else None)

@@ -7,7 +7,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Literal
 from unittest import mock
@@ -18,7 +18,7 @@ from ray._private import node, ray_constants, state, worker
 from ray._raylet import AuthenticationTokenLoader, Config
 
 from islands.backends.ray.capacity import usable_cpus
-from islands.backends.ray.watchdog import Watchdog, mark
+from islands.backends.ray.watchdog import Watchdog, mark, new_family
 from islands.errors import InputError
 
 # "private": started for this run. "own": the user started it in this process. "cluster": joined.
@@ -37,11 +37,11 @@ _one_at_a_time = threading.RLock()
 
 
 @contextmanager
-def connected(address: str | None, family: int) -> Iterator[Kind]:
+def connected(address: str | None, family: int, exclusive: bool = True) -> Iterator[Kind]:
     """A Ray that is initialised already is used as it is, and left running."""
     with ExitStack() as stack:
         # A process has one Ray: a run in another thread must not share one that will be shut down.
-        stack.enter_context(_one_at_a_time)
+        stack.enter_context(_one_at_a_time if exclusive else nullcontext())
         if ray.is_initialized():
             stack.close()
             yield "own" if worker._global_node and worker._global_node.is_head() else "cluster"
@@ -58,6 +58,13 @@ def connected(address: str | None, family: int) -> Iterator[Kind]:
         else:
             stack.enter_context(private(family, usable_cpus()))
             yield "private"
+
+
+@contextmanager
+def shared_ray(address: str | None) -> Iterator[int]:
+    """One Ray for several runs, in any threads. Gives its number of CPUs."""
+    with connected(address, new_family(), exclusive=False):
+        yield int(ray.cluster_resources().get("CPU", 0))
 
 
 @contextmanager

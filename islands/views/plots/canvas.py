@@ -50,10 +50,10 @@ def colour(index: int) -> str:
     return f"C{index % 10}"
 
 
-def text(label: object) -> str:
+def text(label: object, longest: int = LONGEST_LABEL) -> str:
     """Users' text stays text: between dollar signs matplotlib would read a formula."""
     plain = str(label)
-    short = plain if len(plain) <= LONGEST_LABEL else plain[: LONGEST_LABEL - 1] + "…"
+    short = plain if len(plain) <= longest else plain[: longest - 1] + "…"
     return short.replace("$", r"\$")
 
 

@@ -126,7 +126,7 @@ def _panels(run: Diagnosis) -> list[int]:
 def _grid(run: Diagnosis) -> tuple[Figure, dict[int, Axes]]:
     shown = _panels(run)
     rows = math.ceil(len(shown) / COLUMNS)
-    figure, grid = canvas(0.6 + 2.2 * rows, rows, math.ceil(len(shown) / rows), sharey=True)
+    figure, grid = canvas(0.8 + 2.3 * rows, rows, math.ceil(len(shown) / rows), sharey=True)
     for axes in grid[len(shown) :]:
         axes.remove()
     for axis, axes in zip(shown, grid, strict=False):
@@ -142,7 +142,7 @@ def _parameter_axis(run: Diagnosis, axes: Axes, axis: int, direction: str = "x")
     ruler.set_label_text(text(name))
     if isinstance(parameter, Choice):
         places = thinned(np.arange(len(parameter.choices)), MOST_LABELS)
-        names = [text(label(parameter.choices[place])) for place in places]
+        names = [text(label(parameter.choices[place]), 14) for place in places]
         crowded = direction == "x" and sum(map(len, names)) > 22
         ruler.set_ticks(
             places,

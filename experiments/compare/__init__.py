@@ -1,0 +1,1 @@
+"""`islands compare`: set-ups against each other, over problems and seeds."""

@@ -1,0 +1,127 @@
+"""A comparison's file, and the runs that it stands for."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from islands.errors import InputError
+
+MAX_RUNS = 100_000
+_RANGE = re.compile(r"\{(\d+)\.\.(\d+)\}")
+# The comparison itself decides these for each run.
+RESERVED = ("seed", "backend", "address", "run_dir", "tracking", "experiment", "progress")
+
+Count = Annotated[int, Field(ge=1)]
+
+
+class Entry(BaseModel):
+    """One item of `problems`. Its further keys are settings for this problem."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str  # an experiment file or a built-in problem, with ranges such as f{1..24}
+    group: str | None = None  # problems of one group share a table
+    seeds: Count | None = None
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One run."""
+
+    setup: str
+    group: str
+    problem: str
+    repeat: int
+    settings: dict[str, Any]  # with dotted keys
+
+
+class Design(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    problems: Annotated[list[Entry], Field(min_length=1)]
+    seeds: Count = 10
+    settings: dict[str, Any] = {}
+    setups: dict[str, dict[str, Any]] = {}
+    grid: dict[str, Any] = {}
+    backend: Literal["simulated", "ray"] = "simulated"
+    duration: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
+    parallel: Count | None = None
+    address: str | None = None
+    run_dir: str | None = None
+    tracking: str | Literal[False] | None = None
+
+    @field_validator("problems", mode="before")
+    @classmethod
+    def _names_are_entries(cls, given: Any) -> Any:
+        if not isinstance(given, list):
+            return given
+        return [{"name": entry} if isinstance(entry, str) else entry for entry in given]
+
+    def all_setups(self) -> dict[str, dict[str, Any]]:
+        """Each named set-up with each combination from the grid."""
+        grid = dict(_dotted(self.grid))
+        for key, values in grid.items():
+            if not isinstance(values, list) or not values:
+                raise InputError(f"grid.{key} = {values!r}: should be a list of values to try")
+        _check_size(math.prod(map(len, grid.values())))
+        setups = {}
+        for name, own in (self.setups or {"": {}}).items():
+            for values in itertools.product(*grid.values()):
+                point = dict(zip(grid, values, strict=True))
+                parts = [name, *(f"{key}={_show(value)}" for key, value in point.items())]
+                setups[" ".join(parts).strip() or "default"] = dict(_dotted(own)) | point
+        return setups
+
+    def cells(self) -> list[Cell]:
+        setups = self.all_setups()
+        cells: list[Cell] = []
+        for entry in self.problems:
+            seeds = entry.seeds or self.seeds
+            common = dict(_dotted(self.settings)) | dict(_dotted(entry.model_extra or {}))
+            for problem in _expanded(entry.name):
+                _check_size(len(cells) + seeds * len(setups))
+                cells += [
+                    Cell(setup, entry.group or entry.name, problem, repeat, common | own)
+                    for repeat in range(seeds)
+                    for setup, own in setups.items()
+                ]
+        for key in {key for cell in cells for key in cell.settings} & set(RESERVED):
+            raise InputError(f"{key} cannot be set for a run: the comparison decides it")
+        return cells
+
+
+def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads `migration.topology = ...` as a table within a table."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _expanded(name: str) -> Iterator[str]:
+    if (match := _RANGE.search(name)) is None:
+        yield name
+        return
+    if int(match[1]) > int(match[2]):
+        raise InputError(f"problem {name!r}: the range {match[0]} is empty")
+    for number in range(int(match[1]), int(match[2]) + 1):
+        yield from _expanded(f"{name[: match.start()]}{number}{name[match.end() :]}")
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, list):
+        return "+".join(map(_show, value))
+    if isinstance(value, dict):
+        return "(" + " ".join(f"{key}={_show(entry)}" for key, entry in value.items()) + ")"
+    return str(value)
+
+
+def _check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise InputError(f"the comparison has more than the limit of {MAX_RUNS:,} runs")
