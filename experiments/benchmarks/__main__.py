@@ -2,7 +2,7 @@
 
 from cyclopts import App
 
-from experiments.benchmarks import ablation, bbob, mixint, noisy, real
+from experiments.benchmarks import ablation, bbob, kills, mixint, noisy, real
 from islands.errors import InputError
 
 app = App(name="python -m experiments.benchmarks", help="Measure islands beside its peers.")
@@ -11,6 +11,7 @@ app.command(real.run, name="real")
 app.command(ablation.run, name="ablation")
 app.command(mixint.run, name="mixint")
 app.command(noisy.run, name="noisy")
+app.command(kills.run, name="kills")
 
 if __name__ == "__main__":
     try:

@@ -1,6 +1,7 @@
 """A run's folder: who may use it, and whether a problem is the one that it holds."""
 
 import itertools
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -31,6 +32,7 @@ def new_folder() -> Path:
 @contextmanager
 def claim(folder: Path | None) -> Iterator[Path]:
     """Hold `folder`, or a new one, for one run."""
+    own = folder is None
     try:
         folder = (folder or new_folder()).expanduser().resolve()
         folder.mkdir(parents=True, exist_ok=True)
@@ -44,6 +46,8 @@ def claim(folder: Path | None) -> Iterator[Path]:
         yield folder
     finally:
         lock.release()
+        if own and {file.name for file in folder.iterdir()} <= {LOCK_NAME}:  # it never began
+            shutil.rmtree(folder)
 
 
 def is_running(folder: Path) -> bool:

@@ -149,6 +149,11 @@ class Coordinator:
         ledger, backend = self._ledger, self._backend
         if self._ending and not (self._pace.ordered and self._ending.reason == "target"):
             ledger.drop_queue()
+        if self._hope.spent and not self._log.successes:
+            # Failures are quick and successes slow, so those in flight have the last word.
+            if not ledger.running:
+                self._end(Ending("hopeless", "The objective has not worked once."))
+            return
         while ledger.queued and backend.idle:
             most = backend.job_size(self._pace.batch(self._islands.done))
             if not self._settings.vectorized:
@@ -179,8 +184,8 @@ class Coordinator:
     def _record(self, event: Evaluated) -> None:
         constraints, ranked = self._log.constraint_count, self._log.best_ticket is not None
         self._ledger.record(event)
-        if not self._log.successes and not self._hope.survives(event.outcomes):
-            self._end(Ending("hopeless", "The objective has not worked once."))
+        if not self._log.successes:
+            self._hope.strike(event.outcomes)
         if ranked and self._log.constraint_count > constraints:
             # What the islands have heard lacks these constraints, and may be ranked wrongly.
             self._ledger.stop_replaying()

@@ -66,8 +66,11 @@ class Hope:
     def __init__(self) -> None:
         self._strikes = 0.0
 
-    def survives(self, failures: Outcomes) -> bool:
+    @property
+    def spent(self) -> bool:
+        return self._strikes >= HOPELESS_AFTER
+
+    def strike(self, failures: Outcomes) -> None:
         errors = (detail.get("error", "") for detail in failures.details.values())
         mistakes = sum(error.startswith(MISTAKES) for error in errors)
         self._strikes += len(failures.values) + (MISTAKE_WEIGHT - 1) * mistakes
-        return self._strikes < HOPELESS_AFTER

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import signal
 import socket
 import tempfile
 import threading
@@ -70,7 +71,7 @@ def shared_ray(address: str | None) -> Iterator[int]:
 @contextmanager
 def private(family: int, cpus: int) -> Iterator[None]:
     """Loopback only, behind a token, and with no call to the outside."""
-    short = len(os.fsencode(tempfile.gettempdir())) + len("/ray-12345678") <= LONGEST_TEMP_DIR
+    short = len(os.fsencode(tempfile.gettempdir())) + len("/ray-12345678/0") <= LONGEST_TEMP_DIR
     folder = tempfile.mkdtemp(prefix="ray-", dir=None if short else "/tmp")  # mode 0700
     with ExitStack() as stack:
         stack.callback(_forget_token)
@@ -89,7 +90,7 @@ def private(family: int, cpus: int) -> Iterator[None]:
             num_cpus=cpus,
             include_dashboard=False,
             _node_ip_address="127.0.0.1",
-            _temp_dir=folder,
+            _temp_dir=f"{folder}/0",  # Ray opens its own folders to everyone
         )
         for _, started in worker._global_node.live_processes():
             with suppress(psutil.Error):
@@ -130,6 +131,9 @@ def _init(**options: Any) -> None:
         mock.patch.object(worker, "listen_error_messages", lambda *_: None),
     ):
         ray.init(logging_level=logging.ERROR, **options)
+    # Its compiled part has put a handler of its own in front, which prints a stack.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))
 
 
 def _forget_token() -> None:

@@ -6,6 +6,7 @@ import signal
 import time
 from concurrent import futures
 from contextlib import ExitStack, suppress
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 import ray
@@ -62,11 +63,15 @@ class Supervisor:
 
 
 def _follow(plan: Shipment, hiring: Hiring, journal: Journal, watcher: Watcher) -> Ending:
-    actor = ray.remote(CoordinatorHost).options(**on_node(this_node()), max_concurrency=2).remote()
-    references = [
-        actor.pid.remote(),
-        actor.run.remote(plan, journal.folder, hiring, time.monotonic() - watcher.now()),
-    ]
+    def launch() -> tuple[Any, Any, Any]:
+        options = on_node(this_node()) | {"max_concurrency": 2}
+        actor = ray.remote(CoordinatorHost).options(**options).remote()
+        origin = time.monotonic() - watcher.now()
+        return actor, actor.pid.remote(), actor.run.remote(plan, journal.folder, hiring, origin)
+
+    # With Ray's own processes gone this blocks for a minute, and would keep a signal from us.
+    with ThreadPool(1) as aside:
+        actor, *references = aside.apply(launch)
     pid, run = (reference.future() for reference in references)
     evaluations, began, asked = journal.log.evaluations, time.monotonic(), False
     try:

@@ -1,0 +1,108 @@
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import ray
+
+import islands
+from tests.support import bowl, calls_made, inline, on_ray, searched, take_number, wait_until
+
+pytestmark = pytest.mark.usefixtures("shared_ray")
+
+
+def test_one_island_keeps_more_workers_busy_than_there_are_cpus():
+    def meets_the_others(x):
+        take_number()
+        wait_until(lambda: calls_made() >= 5)
+        return {"value": bowl(x), "pid": os.getpid(), "threads": int(os.environ["OMP_NUM_THREADS"])}
+
+    history = on_ray(meets_the_others, budget=37, workers=5, algorithms=["milsca"]).history
+    assert len(history) == calls_made() == 37
+    assert history.pid.nunique() == 5 and set(history.threads) == {1}
+    assert ray.is_initialized()
+
+
+def test_a_reproducible_run_is_the_same_on_every_backend_though_an_island_dies():
+    def unsteady(x):
+        if take_number() == 60:
+            _actor("IslandHost").kill()
+        time.sleep(np.random.default_rng().uniform(0, 0.01))
+        return bowl(x)
+
+    settings = {"budget": 150, "workers": 3, "reproducible": True}
+    assert searched(on_ray(unsteady, **settings)).equals(searched(inline(**settings)))
+
+
+def _actor(kind):
+    """From inside a worker: a process of this Ray that holds such an actor."""
+    siblings = psutil.Process().parent().children()
+    return max((p for p in siblings if _title(p).startswith(f"ray::{kind}")), key=lambda p: p.pid)
+
+
+def _title(process):
+    try:
+        return " ".join(process.cmdline())
+    except psutil.NoSuchProcess:
+        return ""
+
+
+def test_the_death_of_an_island_and_of_the_coordinator_is_survived(capsys):
+    def saboteur(x):
+        if victim := {40: "IslandHost", 120: "CoordinatorHost"}.get(take_number()):
+            _actor(victim).kill()
+        time.sleep(0.02)
+        return bowl(x)
+
+    result = on_ray(saboteur, budget=300, workers=2)
+    assert result.nfev == 300 <= calls_made() <= 302
+    assert set(result.history.status) == {"ok"} and result.fun < 0.01
+    told = capsys.readouterr().err
+    assert "was started again" in told and "coordinator died" in told
+
+
+def test_the_time_limit_does_not_wait_for_a_hang_and_the_callback_stops_a_run():
+    assert "time limit" in on_ray(lambda x: time.sleep(600), time_limit=4, workers=1).message
+    lock = threading.Lock()  # the callback stays in this process, so it may hold one
+    result = on_ray(budget=10**6, workers=1, callback=lambda p: lock and p.nfev >= 10)
+    assert "callback" in result.message and 10 <= result.nfev < 10**6
+
+
+def test_an_objective_that_cannot_travel_is_refused_at_once():
+    lock = threading.Lock()
+    with pytest.raises(islands.InputError, match=r"cannot be sent.*lock"):
+        on_ray(lambda x: lock and 0.0, budget=5)
+
+
+def test_an_objective_that_does_not_load_spends_nothing():
+    class Unloadable:
+        def __call__(self, x):
+            return take_number()
+
+        def __reduce__(self):
+            return __import__, ("no_such_solver",)
+
+    with pytest.raises(islands.InputError, match=r"(?s)does not load.*no_such_solver"):
+        on_ray(Unloadable(), budget=5, algorithms=["bso"])
+    assert not calls_made()
+
+
+def test_editing_a_module_does_not_change_a_running_job(monkeypatch):
+    Path("edited_model.py").write_text("def loss(x):\n    import edited_helper\n    return edited_helper.VALUE\n")
+    Path("edited_helper.py").write_text("VALUE = 1.0\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    model = __import__("edited_model")
+    monkeypatch.setitem(sys.modules, "edited_model", model)
+
+    def edits_then_crashes(x):
+        if take_number() == 1:
+            Path("edited_helper.py").write_text("VALUE = 22.0\n")
+            os._exit(1)
+        return model.loss(x)
+
+    history = on_ray(edits_then_crashes, budget=4, workers=1, algorithms=["bso"]).history
+    assert list(history.value[1:]) == [1.0] * 3
