@@ -64,7 +64,10 @@ def run(
             # Other processes learn of the run through its journal.
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="islands-")))
         if isinstance(objective, Command):
+            if settings.vectorized:
+                raise InputError("vectorized: a Command takes one point at a time")
             objective = objective.prepare(list(space.parameters), kept)
+            stack.callback(objective.tidy)
         bad_infinity = math.inf if direction == "minimize" else -math.inf
         gate = Gate(objective, space.arguments, settings.vectorized, bad_infinity)
         search = _prepare_search(gate, settings)
