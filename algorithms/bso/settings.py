@@ -1,19 +1,28 @@
 """The settings of BSO."""
 
-from typing import Literal
-
 import numpy as np
 from pydantic import Field
 
 from algorithms.bso.paper import PaperBSO
-from algorithms.contract import Algorithm, Settings, Task
+from algorithms.bso.tuned import TunedBSO
+from algorithms.contract import Algorithm, Task
 from algorithms.parts.clustering import Seeding
+from algorithms.presets import Presets
 
 
-class BSO(Settings):
+class BSO(Presets):
     """Brain Storm Optimization: new ideas come from one or two clusters of the population."""
 
-    preset: Literal["tuned", "paper"] = Field("tuned", description="'paper' is as published")
+    tuned_settings = (
+        "population",
+        "clusters",
+        "p_one",
+        "p_one_center",
+        "p_two_center",
+        "seeding",
+        "pca",
+    )
+
     population: int = Field(50, ge=2, le=10_000, description="parents that survive a generation")
     ideas: int = Field(25, ge=1, le=100_000, description="new points in a generation")
     clusters: int = Field(5, ge=1, le=1_000, description="the k of k-means")
@@ -29,4 +38,4 @@ class BSO(Settings):
     pca: int | None = Field(None, ge=1, description="cluster on this many principal components")
 
     def start(self, task: Task, rng: np.random.Generator) -> Algorithm:
-        return PaperBSO(self, task, rng)
+        return (PaperBSO if self.preset == "paper" else TunedBSO)(self, task, rng)

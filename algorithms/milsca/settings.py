@@ -5,14 +5,17 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from algorithms.contract import Algorithm, Settings, Task
+from algorithms.contract import Algorithm, Task
 from algorithms.milsca.paper import PaperMILSCA
+from algorithms.milsca.tuned import TunedMILSCA
+from algorithms.presets import Presets
 
 
-class MILSCA(Settings):
+class MILSCA(Presets):
     """Fill the box, keep the best points, cluster them, and search in and around the clusters."""
 
-    preset: Literal["tuned", "paper"] = Field("tuned", description="'paper' is as published")
+    tuned_settings = ("sample", "level", "cuts", "rank_weight")
+
     sample: int | None = Field(
         None, ge=2, le=100_000, description="first points; by default 1,000, or fewer to fit"
     )
@@ -36,4 +39,4 @@ class MILSCA(Settings):
     rounds: int = Field(30, ge=1, description="repeats of steps 5 to 7 before a restart")
 
     def start(self, task: Task, rng: np.random.Generator) -> Algorithm:
-        return PaperMILSCA(self, task, rng)
+        return (PaperMILSCA if self.preset == "paper" else TunedMILSCA)(self, task, rng)

@@ -37,7 +37,7 @@ class Categories:
             stray = STRAY / len(self)
             mixed = (1 - stray) * chances + stray / len(chances)
             chosen = self._rng.choice(len(chances), len(points), p=mixed)
-            points[:, cells.axis] = cells.to_unit(chosen + float(cells.low))
+            points[:, cells.axis] = cells.to_unit(np.asarray(chosen + cells.low, float))
 
     def learn(self, ranked: Floats) -> None:
         """Move toward the choices of the best quarter of points, which are ranked best first."""

@@ -5,14 +5,17 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from algorithms.contract import Algorithm, Settings, Task
+from algorithms.contract import Algorithm, Task
+from algorithms.presets import Presets
 from algorithms.spo.paper import PaperSPO
+from algorithms.spo.tuned import TunedSPO
 
 
-class SPO(Settings):
+class SPO(Presets):
     """Spiral Optimization: points turn about the best point so far and close in on it."""
 
-    preset: Literal["tuned", "paper"] = Field("tuned", description="'paper' is as published")
+    tuned_settings = ("points", "rate", "sigma")
+
     points: int = Field(20, ge=2, le=100_000, description="m, the number of spirals")
     rule: Literal["periodic", "convergence", "stochastic"] = Field(
         "periodic", description="the step rate: Setting 1, Setting 2, or drawn at random"
@@ -27,4 +30,4 @@ class SPO(Settings):
     sigma: float = Field(0.1, ge=0, le=0.5, description="how far that rate strays either way")
 
     def start(self, task: Task, rng: np.random.Generator) -> Algorithm:
-        return PaperSPO(self, task, rng)
+        return (PaperSPO if self.preset == "paper" else TunedSPO)(self, task, rng)

@@ -7,27 +7,44 @@ import numpy as np
 from algorithms import Results, Task
 
 LEAST_SHARE = 0.02
+REWARD = 4.0  # added to the appetite of an island that alone makes all the progress
+FADING = 0.25  # of past merit, in each period
 
 
 class Shares:
-    """Each point earns every island credit by its share, and costs the island that asks for it."""
+    """Each point earns every island credit by its share, and costs the island that asks for it.
+
+    A share follows the island's appetite and its merit: how far it has lately lowered the run's
+    best cost, beside the island that lowered it most. In a stall all merit fades.
+    """
 
     def __init__(self, task: Task, adaptive: bool) -> None:
         self._adaptive = adaptive
         self._appetites = [1.0] * task.islands
         self._credit = [0.0] * task.islands
         self._workers = task.workers
+        self._merits = np.zeros(task.islands)
+        self._period = 2 * max(task.workers, 2 * task.dimension, 10)
+        self._seen = 0
+        self._best = math.inf  # when this period began
+        self._lowest = np.full(task.islands, math.inf)  # in this period
+        self._reweigh()
 
     def record(self, island: int, results: Results) -> None:
         """Take note of an island's own results."""
+        if self._adaptive:
+            self._lowest[island] = results.costs.min(initial=self._lowest[island])
+            self._seen += len(results)
+            if self._seen >= self._period:
+                self._end_period()
 
     def set_appetite(self, island: int, appetite: float) -> None:
-        if self._adaptive:
+        if self._adaptive and appetite != self._appetites[island]:
             self._appetites[island] = appetite
+            self._reweigh()
 
     def shares(self) -> list[float]:
-        weights = np.maximum(self._appetites, LEAST_SHARE)
-        return (weights / weights.sum()).tolist()
+        return self._shares
 
     def allot(self, wanted: int, candidates: list[int], batch: int) -> tuple[int, int]:
         """The candidate to ask, and for how many of `wanted` points: `batch` at least."""
@@ -44,3 +61,17 @@ class Shares:
             min(max(credit + count * share, -limit), limit)
             for credit, share in zip(self._credit, self.shares(), strict=True)
         ]
+
+    def _end_period(self) -> None:
+        best = min(self._best, float(self._lowest.min()))
+        self._merits *= 1 - FADING
+        if best < self._best < math.inf:
+            gains = np.maximum(self._best - self._lowest, 0.0)
+            self._merits += FADING * gains / gains.max()
+        self._best, self._seen = best, 0
+        self._lowest.fill(math.inf)
+        self._reweigh()
+
+    def _reweigh(self) -> None:
+        weights = np.maximum(self._appetites + REWARD * self._merits, LEAST_SHARE)
+        self._shares: list[float] = (weights / weights.sum()).tolist()

@@ -24,7 +24,9 @@ def test_branches_are_taken_at_their_frequencies():
     # Members and centres are unit vectors, so an idea's nonzero coordinates name its parents.
     members, centres = np.split(np.eye(9), [6])
     labels = np.array([0, 1, 2, 0, 1, 2])
-    ideas = combine(members, labels, centres, BSO(ideas=50_000), np.random.default_rng(0))
+    ideas = combine(
+        members, labels, centres, BSO(preset="paper", ideas=50_000), np.random.default_rng(0)
+    )
     from_members, from_centres = (ideas[:, :6] > 0).sum(axis=1), (ideas[:, 6:] > 0).sum(axis=1)
     shares = [(kind == n).mean() for n in (1, 2) for kind in (from_centres, from_members)]
     assert shares == pytest.approx([0.5 * 0.3, 0.5 * 0.7, 0.5 * 0.2, 0.5 * 0.8], abs=0.01)
@@ -34,7 +36,7 @@ def test_branches_are_taken_at_their_frequencies():
 
 def test_a_lone_cluster_merges_two_of_its_members():
     members, centres = np.split(np.eye(4), [3])
-    settings = BSO(ideas=500, p_one=0)
+    settings = BSO(preset="paper", ideas=500, p_one=0)
     ideas = combine(members, np.zeros(3, int), centres, settings, np.random.default_rng(0))
     assert ((ideas[:, :3] > 0).sum(axis=1) == 2).all()
 

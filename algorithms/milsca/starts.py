@@ -1,0 +1,60 @@
+"""Where the tuned MILSCA searches next: the level sets and clusters of a uniform sample."""
+
+from collections import deque
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from algorithms.contract import Task
+from algorithms.cube import Floats
+from algorithms.parts.clustering import best_of_each, kmeans, squared_distances
+from algorithms.results import Results
+
+if TYPE_CHECKING:
+    from algorithms.milsca.settings import MILSCA
+
+MAX_SAMPLE = 512  # the best so many are kept
+MAX_VISITED = 256
+LEVEL_SET = 12  # cutting stops before fewer points than this are left
+CLUSTERS = 6
+
+
+class Starts:
+    def __init__(self, settings: "MILSCA", task: Task, rng: np.random.Generator) -> None:
+        self._settings, self._rng = settings, rng
+        self._visited: deque[Floats] = deque(maxlen=MAX_VISITED)
+        self.sample = Results.empty(task.dimension)  # best first
+        self.optima: list[Floats] = []
+
+    def add(self, results: Results) -> None:
+        self.sample = Results.join([self.sample, results]).best(MAX_SAMPLE)
+
+    def visit(self, point: Floats) -> None:
+        """A search began or ended here."""
+        self._visited.append(point)
+
+    def middle(self) -> Floats:
+        """The mean of the first level set, weighted by rank: where the broad trend points."""
+        points = self._cut(self.sample).points
+        weights = np.log((len(points) + 0.5) / np.arange(1, len(points) + 1))
+        return weights @ points / weights.sum()
+
+    def unexplored(self) -> Floats:
+        """The best point of a cluster, chosen for being good and far from earlier searches."""
+        survivors = self.sample
+        for _ in range(self._settings.cuts):
+            if len(cut := self._cut(survivors)) >= LEVEL_SET:
+                survivors = cut
+        labels = kmeans(survivors.points, CLUSTERS, self._rng)
+        rows = np.sort(best_of_each(labels, survivors.costs))
+        known = np.array([*self._visited, *self.optima])
+        distances = squared_distances(survivors.points[rows], known).min(axis=1)
+        weights = (1 - self._settings.rank_weight) ** np.arange(len(rows))
+        point = survivors.points[rows[np.argmax(weights * distances)]]
+        self.sample = self.sample[(self.sample.points != point).any(axis=1)] or self.sample
+        return point
+
+    def _cut(self, ranked: Results) -> Results:
+        if self._settings.level == "median" or not ranked.feasible.all():
+            return ranked[: (len(ranked) + 1) // 2]
+        return ranked[: max(1, int((ranked.costs <= ranked.costs.mean()).sum()))]

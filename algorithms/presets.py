@@ -1,0 +1,24 @@
+"""Settings that serve both a tuned and a published method."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from algorithms.contract import Settings
+
+
+class Presets(Settings):
+    """Refuses a setting that the chosen preset would ignore."""
+
+    # The tuned preset honours these. The paper preset honours all.
+    tuned_settings: ClassVar[tuple[str, ...]] = ()
+
+    preset: Literal["tuned", "paper"] = Field("tuned", description="'paper' is as published")
+
+    @model_validator(mode="after")
+    def _refuse_ignored(self) -> Self:
+        for name, field in type(self).model_fields.items():
+            honoured = self.preset == "paper" or name in self.tuned_settings
+            if not honoured and getattr(self, name) != field.default:
+                raise ValueError(f"{name} is a setting of the published method: add preset='paper'")
+        return self
