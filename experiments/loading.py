@@ -13,6 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import islands
+from islands.backends import HIDDEN
 from islands.errors import InputError, brief, unknown
 
 # Users have folders and files with these names too.
@@ -62,8 +64,8 @@ def _run_file(file: Path) -> ModuleType:
 @contextmanager
 def _importing_from(*folders: Path) -> Iterator[None]:
     """Put `folders` on the path. Meanwhile, the user's modules hide ours of the same name."""
-    for package in ("algorithms", "islands.api"):  # ours must be bound before any can be hidden
-        importlib.import_module(package)
+    for public in islands.__all__:  # they must be bound before our packages are hidden
+        getattr(islands, public)
     own = [
         folder
         for folder in dict.fromkeys(folders)
@@ -83,8 +85,7 @@ def _importing_from(*folders: Path) -> Iterator[None]:
             _claim_plain_folder(name, own)
         yield
     finally:
-        take_out()
-        sys.modules.update(ours)
+        sys.modules.update({HIDDEN + name: module for name, module in take_out().items()} | ours)
 
 
 def _has(folder: Path, name: str) -> bool:

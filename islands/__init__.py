@@ -54,7 +54,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(home), name)
+            return globals().setdefault(name, getattr(import_module(home), name))
     raise AttributeError(f"module 'islands' has no attribute {name!r}")
 
 

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -34,3 +35,19 @@ def shared_ray():
 
     with session.private(watchdog.new_family(), cpus=2):
         yield
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `islands ...` in this process, and gives its exit status, output and messages."""
+    from experiments.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return ended.value.code, *capsys.readouterr()
+
+    path = list(sys.path)
+    yield run
+    sys.path[:] = path

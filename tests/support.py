@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -98,3 +99,9 @@ def require(*programs):
 
 def skip_unless_in_ci(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

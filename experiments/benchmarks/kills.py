@@ -59,7 +59,9 @@ def run(*, kills: int = 20, seed: int = 0) -> None:
         _start_and_check(folder, None, everything=False)
         history, calls = islands.load(folder / "run").history, len(_calls(folder))
         sync = [sys.executable, "-c", "from experiments.cli import main; main()", "sync", "run"]
-        _require(not subprocess.run(sync, cwd=folder, capture_output=True).returncode, "MLflow is broken")
+        _require(
+            not subprocess.run(sync, cwd=folder, capture_output=True).returncode, "MLflow is broken"
+        )
     settings = {"workers": WORKERS, "reproducible": True, "budget": budget, "seed": seed}
     quiet = {"backend": "inline", "run_dir": False, "tracking": False, "progress": False}
     unbroken = islands.minimize(rastrigin, [(-5, 5)] * 3, **settings, **quiet).history
@@ -85,7 +87,9 @@ def _moment(kill: int, folder: Path, rng: np.random.Generator) -> tuple[str, Cal
 def _start_and_check(folder: Path, has_come: Callable[[], bool] | None, everything: bool) -> None:
     before, called = _recorded(folder), len(_calls(folder))
     command = [sys.executable, "-m", "experiments.launch", "experiment.toml", "--run-dir", "run"]
-    environment = {k: v for k, v in os.environ.items() if k not in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS")}
+    environment = {
+        k: v for k, v in os.environ.items() if k not in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS")
+    }
     with (folder / "output.txt").open("w") as output:
         process = psutil.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
     deadline = time.monotonic() + PATIENCE_SECONDS

@@ -179,6 +179,7 @@ def _noisy_answer(log: RunLog) -> _Answer | None:
     # A run that was given more budget has had more than one winner.
     repeats = repeats[(table["x"][repeats] == table["x"][repeats[-1]]).all(axis=1)]
     values = table["value"][repeats]
-    stderr = float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
+    varies = len(values) > 1 and np.isfinite(values).all()
+    stderr = float(values.std(ddof=1)) / math.sqrt(len(values)) if varies else None
     feasible = bool((log.constraints(repeats).mean(axis=0) <= 0).all())
     return _Answer(int(repeats[-1]), float(values.mean()), feasible, stderr)

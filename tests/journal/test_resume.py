@@ -36,7 +36,9 @@ def test_a_journal_cut_anywhere_resumes(share, reproducible, debris):
     journal, unbroken, settings = whole_run(reproducible)
     cut = round(share * len(journal))
     kept = journal[:cut] + (debris if cut > journal.index(b"\n") else b"")
-    complete = [line for line in journal.splitlines(True) if line in kept and b'"evaluated"' in line]
+    complete = [
+        line for line in journal.splitlines(True) if line in kept and b'"evaluated"' in line
+    ]
     recorded = {tuple(x) for line in complete for x in json.loads(line)["x"]}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "journal.jsonl").write_bytes(kept)
@@ -90,7 +92,11 @@ def other_bowl(x):
 @pytest.mark.parametrize(
     ("change", "difference", "may_be_harmless"),
     [
-        ({"space": [(-5, 5), (-5, 9), (-5, 5)]}, r"'x1' were \(-5.0, 5.0\), and are now \(-5.0, 9.0\)", True),
+        (
+            {"space": [(-5, 5), (-5, 9), (-5, 5)]},
+            r"'x1' were \(-5.0, 5.0\), and are now \(-5.0, 9.0\)",
+            True,
+        ),
         ({"space": [(-5, 5), (0, 5), (-5, 5)]}, "bounds of 'x1'", False),
         ({"space": BOX[:2]}, "parameters", False),
         ({"maximize": True}, "direction was minimize", False),
@@ -138,7 +144,9 @@ def test_ctrl_c_gives_the_best_so_far_and_the_way_to_go_on(capsys):
     result = inline(objective, budget=100, run_dir="run")
     assert result.nfev == 40 and "SIGINT" in result.message
     assert f"run_dir={str(result.run_dir)!r}" in capsys.readouterr().err
-    assert searched(inline(objective, budget=100, run_dir="run")).equals(searched(inline(budget=100)))
+    assert searched(inline(objective, budget=100, run_dir="run")).equals(
+        searched(inline(budget=100))
+    )
 
 
 def test_a_full_disk_stops_the_run_and_it_resumes():

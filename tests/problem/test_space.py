@@ -54,7 +54,8 @@ def test_a_bad_space_is_refused(space, reason):
 
 
 @pytest.mark.parametrize(
-    "space", [Bounds([0, -1], [1, 2]), np.array([[0, 1], [-1, 2]]), zip([0, -1], [1, 2], strict=True)]
+    "space",
+    [Bounds([0, -1], [1, 2]), np.array([[0, 1], [-1, 2]]), zip([0, -1], [1, 2], strict=True)],
 )
 def test_other_forms_of_bounds(space):
     assert Space.of(space).describe() == Space.of([(0, 1), (-1, 2)]).describe()
@@ -99,7 +100,9 @@ def test_objects_as_choices_have_names_in_a_loaded_run():
 @given(st.floats(-1e308, 1e308), st.floats(-1e308, 1e308), st.floats(0, 1))
 def test_points_stay_inside_and_both_ends_are_exact(a, b, unit):
     low, high = sorted((a, b))
-    space = Space.of({"x": (low, high), "log": Float(0.3, 7e5, log=True), "n": Int(3, 900, log=True)})
+    space = Space.of(
+        {"x": (low, high), "log": Float(0.3, 7e5, log=True), "n": Int(3, 900, log=True)}
+    )
     x = space.decode(np.array([[0.0], [1.0], [unit]]).repeat(space.dimension, axis=1))
     assert (x[0] == space.low).all()
     assert (x[1] == space.high).all()

@@ -31,7 +31,15 @@ assert "RAY_AUTH_TOKEN" not in os.environ
 def test_a_default_run_is_private():
     require("strace")
     Path("script.py").write_text(SCRIPT)
-    trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg,sendmmsg", "-o", "trace"]
+    trace = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=connect,sendto,sendmsg,sendmmsg",
+        "-o",
+        "trace",
+    ]
     # The product must not lean on the test suite's own opt-out.
     unset = ["env", "-u", "MLFLOW_DISABLE_TELEMETRY", "-u", "CI", "-u", "PYTEST_CURRENT_TEST"]
     subprocess.run(without_network([*unset, *trace, sys.executable, "script.py"]), check=True)
@@ -39,8 +47,13 @@ def test_a_default_run_is_private():
     assert seen["listening"] and all(map(is_loopback, seen["listening"]))
     assert seen["mode"] == 0o700
     assert seen["with_token"] == 0 and "token" in seen["without"].lower()
-    contacts = re.findall(r'port=htons\((\d+)\).*?inet_(?:addr\(|pton\(AF_INET6, )"([^"]+)"', Path("trace").read_text())
-    assert contacts and all(is_loopback(host) and port != "53" for port, host in contacts), set(contacts)
+    contacts = re.findall(
+        r'port=htons\((\d+)\).*?inet_(?:addr\(|pton\(AF_INET6, )"([^"]+)"',
+        Path("trace").read_text(),
+    )
+    assert contacts and all(is_loopback(host) and port != "53" for port, host in contacts), set(
+        contacts
+    )
     assert Path("mlflow.db").exists()
 
 

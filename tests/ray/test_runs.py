@@ -92,7 +92,9 @@ def test_an_objective_that_does_not_load_spends_nothing():
 
 
 def test_editing_a_module_does_not_change_a_running_job(monkeypatch):
-    Path("edited_model.py").write_text("def loss(x):\n    import edited_helper\n    return edited_helper.VALUE\n")
+    Path("edited_model.py").write_text(
+        "def loss(x):\n    import edited_helper\n    return edited_helper.VALUE\n"
+    )
     Path("edited_helper.py").write_text("VALUE = 1.0\n")
     monkeypatch.syspath_prepend(Path.cwd())
     model = __import__("edited_model")

@@ -105,7 +105,9 @@ def test_a_callback_that_raises_loses_nothing():
     assert islands.load("run").nfev == 20
 
 
-@pytest.mark.parametrize("settings", [{"workers": 1}, {"workers": 8}, {"workers": 8, "reproducible": True}])
+@pytest.mark.parametrize(
+    "settings", [{"workers": 1}, {"workers": 8}, {"workers": 8, "reproducible": True}]
+)
 def test_a_grid_is_paid_for_once(settings):
     objective = Counting(lambda p: (p["a"] - 3) ** 2 + p["b"])
     result = simulated(objective, {"a": Int(0, 9), "b": Int(0, 9)}, budget=500, **settings)

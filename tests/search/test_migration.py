@@ -16,10 +16,14 @@ def climber(start, heard=None):
 
         def ask(self, count):
             centre = start if self.best is None else self.best.points
-            return np.clip(centre + 0.005 * self.rng.standard_normal((count, self.task.dimension)), 0, 1)
+            return np.clip(
+                centre + 0.005 * self.rng.standard_normal((count, self.task.dimension)), 0, 1
+            )
 
         def tell(self, results):
-            self.best = Results.join([results] if self.best is None else [self.best, results]).best()
+            self.best = Results.join(
+                [results] if self.best is None else [self.best, results]
+            ).best()
 
         def adopt(self, migrants, replacement):
             self.observe(migrants)
@@ -46,7 +50,9 @@ def two_basins(x):
 def test_migration_rescues_a_badly_placed_island():
     def best_of_the_unlucky(migration):
         pair = [climber(0.2), climber(0.8)]
-        history = simulated(two_basins, budget=400, workers=4, algorithms=pair, migration=migration).history
+        history = simulated(
+            two_basins, budget=400, workers=4, algorithms=pair, migration=migration
+        ).history
         return history.value[history.island == "climber"].min()
 
     assert best_of_the_unlucky(False) >= 10
@@ -55,7 +61,11 @@ def test_migration_rescues_a_badly_placed_island():
 
 def test_without_migration_nothing_crosses():
     heard = []
-    settings = {"workers": 4, "algorithms": [climber(0.2, heard), "bso", "milsca"], "run_dir": "run"}
+    settings = {
+        "workers": 4,
+        "algorithms": [climber(0.2, heard), "bso", "milsca"],
+        "run_dir": "run",
+    }
     simulated(two_basins, budget=300, migration=False, **settings)
     assert not heard
     result = simulated(two_basins, budget=400, migration=False, **settings)
@@ -95,11 +105,15 @@ def test_the_interval_and_the_numbers_are_honoured():
 
 def test_cluster_centres_travel():
     papers = [islands.BSO(preset="paper")] * 2
-    records = simulated(bowl, BOX, budget=500, workers=4, algorithms=papers).log.records["migration"]
+    records = simulated(bowl, BOX, budget=500, workers=4, algorithms=papers).log.records[
+        "migration"
+    ]
     assert "centre" in {migrant["kind"] for record in records for migrant in record["migrants"]}
 
 
-@pytest.mark.parametrize(("selection", "mean_rank"), [("best", 0), ("tournament", 2.85), ("random", 4.5)])
+@pytest.mark.parametrize(
+    ("selection", "mean_rank"), [("best", 0), ("tournament", 2.85), ("random", 4.5)]
+)
 def test_selection(selection, mean_rank):
     population = Results.of(range(11), np.zeros((11, 1)), [*range(10), np.nan])
     rng, migration = np.random.default_rng(0), Migration(selection=selection, elites=1)

@@ -33,7 +33,9 @@ def test_one_lucky_draw_does_not_reach_the_target():
 
 
 def test_a_noisy_run_that_was_stopped_says_that_its_value_is_rough():
-    simulated(noisy_bowl(0), budget=900, noisy=True, run_dir="run", callback=lambda p: p.nfev >= 400)
+    simulated(
+        noisy_bowl(0), budget=900, noisy=True, run_dir="run", callback=lambda p: p.nfev >= 400
+    )
     result = islands.load("run")
     assert result.stderr is None and "rough" in result.message
     assert result.fun > result.history.value.min() + 1

@@ -19,6 +19,8 @@ from typing import Any, Self
 
 from ray import cloudpickle
 
+from islands.backends import HIDDEN
+
 HOME = Path(__file__).parents[3]
 _INSTALLED = (f"{sysconfig.get_path('stdlib')}/", f"{HOME}/algorithms/", f"{HOME}/islands/")
 
@@ -113,6 +115,10 @@ def _local_modules(imports: set[str]) -> dict[str, Module]:
             files[name] = Path(file).resolve()
     modules: dict[str, Module] = {}
     looked_up = {"__main__"}
+    if hidden := {n.removeprefix(HIDDEN): files.pop(n) for n in list(files) if HIDDEN in n}:
+        tops = {name.partition(".")[0] for name in hidden}
+        files = {n: file for n, file in files.items() if n.partition(".")[0] not in tops} | hidden
+        looked_up |= tops
     while True:
         for name in imports - looked_up:
             files = dict(_files_of(name)) | files

@@ -1,0 +1,114 @@
+"""Many workers: how busy they are, on real Ray and in their thousands on the virtual clock."""
+
+import tempfile
+import time
+from contextlib import chdir
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import islands
+from algorithms.cube import Floats
+from experiments.benchmarks.contest import Count, Numbers
+from experiments.benchmarks.scores import print_table
+from experiments.benchmarks.trial import DURATION_SIGMA, Trial
+from experiments.problems import load
+
+load_once = cache(load)
+
+
+def busy_share(history: pd.DataFrame, workers: int) -> float:
+    """From when the last worker has begun until the last point is handed out."""
+    start, end = history.groupby("worker").started.min().max(), history.started.max()
+    working = history.finished.clip(start, end) - history.started.clip(start, end)
+    return working.sum() / (workers * (end - start))
+
+
+def sleeping(problem: str, seconds: float, x: Floats) -> float:
+    time.sleep(
+        seconds * np.random.default_rng().lognormal(-(DURATION_SIGMA**2) / 2, DURATION_SIGMA)
+    )
+    return load_once(problem).objective(x)
+
+
+def on_ray(
+    *,
+    functions: Numbers = (1, 8, 10, 17),
+    dimension: Count = 10,
+    workers: Count = 16,
+    rounds: Count = 100,
+    seconds: float = 0.25,
+) -> None:
+    """Real Ray with sleeping objectives, the journal and MLflow, beside the virtual clock.
+
+    Parameters
+    ----------
+    rounds
+        Evaluations for each worker.
+    seconds
+        The mean of an evaluation's log-normal sleep.
+    """
+    rows = []
+    for function in functions:
+        trial = Trial(f"bbob/f{function}/d{dimension}/i6", workers, rounds)
+        problem = load(trial.problem)
+        options = {"budget": trial.budget, "workers": workers, "progress": False}
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            real = islands.minimize(
+                partial(sleeping, trial.problem, seconds), problem.space, **options
+            )
+        options |= {
+            "backend": islands.Simulated(trial.durations()),
+            "run_dir": False,
+            "tracking": False,
+        }
+        virtual = problem.score(
+            [
+                islands.minimize(problem.objective, problem.space, seed=s, **options).fun
+                for s in range(9)
+            ]
+        )
+        spread = f"{np.median(virtual):.2f} ({virtual.min():.2f} to {virtual.max():.2f})"
+        busy = busy_share(real.history, workers)
+        rows.append([f"f{function}", f"{busy:.1%}", f"{problem.score(real.fun):.2f}", spread])
+    header = ["Function", "Busy", "Score on Ray", "Simulated: median (range) of 9"]
+    print_table(f"{workers} workers, {seconds:g} s an evaluation, d = {dimension}", header, rows)
+
+
+def simulated(
+    *,
+    workers: Numbers = (1_000, 10_000),
+    functions: Numbers = (8, 10, 15, 17),
+    dimension: Count = 20,
+    rounds: Count = 20,
+) -> None:
+    """Thousands of virtual workers: how busy, at what cost to us, and to what end.
+
+    Parameters
+    ----------
+    rounds
+        T, in mean evaluations.
+    """
+    rows = []
+    for count in workers:
+        gaps, busy, own = [], [], []
+        for function in functions:
+            trial = Trial(f"bbob/f{function}/d{dimension}/i6", count, rounds)
+            problem, clock = load(trial.problem), islands.Simulated(trial.durations())
+            options = {"run_dir": False, "tracking": False, "progress": False, "seed": trial.seed}
+            options |= {"budget": trial.budget, "time_limit": rounds, "workers": count}
+            began = time.process_time()
+            with threadpool_limits(1):
+                result = islands.minimize(
+                    problem.objective, problem.space, backend=clock, **options
+                )
+            own.append((time.process_time() - began) / result.nfev)
+            # Evaluations that the time limit cuts off are not in the history.
+            history = result.history[result.history.started < rounds / 2]
+            busy.append(busy_share(history, count))
+            gaps.append(f"{result.fun - problem.best:.3g}")
+        rows.append([f"{count:,}", f"{min(busy):.1%}", f"{1e6 * np.mean(own):.0f}", *gaps])
+    header = ["Workers", "Busy", "Microseconds each", *(f"f{f}" for f in functions)]
+    print_table(f"d = {dimension}: distance from the optimum at T = {rounds}", header, rows)

@@ -1,0 +1,128 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import islands
+from tests.support import ROOT
+
+MODEL = """
+def loss(p):
+    print("chatter")
+    return (p["rate"] - 0.01) ** 2 + p["stages"] + (p["solver"] == "rk45")
+
+def broken(p):
+    return p["rate"] / 0
+"""
+SETTINGS = 'objective = "model.py:loss"\nbudget = 60\nbackend = "inline"\ntracking = false\n'
+SPACE = """
+[space]
+rate = { low = 1e-4, high = 1.0, log = true }
+stages = { low = 1, high = 8, type = "int" }
+solver = { choices = ["rk45", "bdf"] }
+"""
+
+
+@pytest.fixture
+def file():
+    Path("study").mkdir()
+    Path("study/model.py").write_text(MODEL)
+    Path("study/fit.toml").write_text(SETTINGS + SPACE)
+    return Path("study/fit.toml")
+
+
+def test_only_the_result_goes_to_standard_output(command, file):
+    status, output, told = command("run", file, "--json", "--seed", 3, "--budget", 80)
+    result = json.loads(output)
+    assert status == 0 and "chatter" in told
+    assert (result["nfev"], result["seed"], result["x"]["stages"]) == (80, 3, 1)
+    assert islands.load(result["run_dir"]).fun == result["fun"] == result["optima"][0]["fun"]
+
+
+def test_set_reaches_nested_settings(command, file):
+    changes = [
+        "migration.topology=ring",
+        "algorithms.0.preset=paper",
+        "space.stages.low=5",
+        "direction=maximize",
+    ]
+    command("run", file, "--run-dir", "run", *(f"--set={change}" for change in changes))
+    result = islands.load("run")
+    assert result.log.session["settings"]["migration"]["topology"] == "ring"
+    assert result.log.session["islands"][0]["settings"]["preset"] == "paper"
+    assert result.history["params.stages"].min() >= 5 and result.fun == result.history.value.max()
+
+
+def test_resume_needs_only_the_folder(command, file, monkeypatch):
+    file.write_text('run_dir = "out"\n' + SETTINGS + SPACE)
+    command("run", file, "--set", "migration=false")
+    file.unlink()
+    monkeypatch.chdir("study")
+    assert json.loads(command("resume", "out", "--budget", 90, "--json")[1])["nfev"] == 90
+    assert islands.load("out").log.session["settings"]["migration"] is False
+
+
+def test_a_users_own_algorithm(command, file):
+    Path("study/algorithms.py").write_text(
+        "import islands\n"
+        "class Darts(islands.Algorithm):\n"
+        "    def ask(self, count): return self.rng.random((count, self.task.dimension))\n"
+        "    def tell(self, results): pass\n"
+    )
+    command("run", file, "--run-dir", "run", "--set", 'algorithms=["algorithms.py:Darts", "bso"]')
+    assert set(islands.load("run").history.island) == {"darts", "bso"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            SETTINGS.replace("budget", "bugdet") + SPACE,
+            "unknown setting 'bugdet': did you mean 'budget'?",
+        ),
+        (SETTINGS.replace("60", '"many"') + SPACE, "budget = 'many': should be a valid integer"),
+        (SETTINGS + SPACE + "workers = 8\n", "workers = 8 stands under [space]"),
+        (SETTINGS, "space is required"),
+        (SETTINGS + "direction = 'up'" + SPACE, "'minimize' or 'maximize'"),
+        (SETTINGS.replace("model", "modle") + SPACE, "there is no file"),
+        (SETTINGS.replace(":loss", ":los") + SPACE, "did you mean 'loss'?"),
+        (
+            SETTINGS.replace("model.py", "no_such_package") + SPACE,
+            "No module named 'no_such_package'",
+        ),
+        (SETTINGS + SPACE.replace("1e-4", "2"), "'rate'"),
+        (SETTINGS + "[space", "not valid TOML"),
+    ],
+)
+def test_bad_input_exits_with_2(command, file, text, message):
+    file.write_text(text)
+    status, output, told = command("run", file)
+    assert (status, output) == (2, "") and message in told and "Traceback" not in told
+
+
+@pytest.mark.parametrize(
+    "arguments", [["run", "none.toml"], ["run", "--budget", "x"], ["status", "."], ["fly"], ["ui"]]
+)
+def test_bad_arguments_exit_with_2(command, arguments):
+    assert command(*arguments)[0] == 2
+
+
+def test_a_file_from_windows(command, file):
+    file.write_bytes((SETTINGS + SPACE).replace("\n", "\r\n").encode("utf-8-sig"))
+    assert command("run", file)[0] == 0
+
+
+def test_a_failed_run_exits_with_1_and_shows_the_users_traceback(command, file):
+    status, _, told = command("run", file, "--set", "objective=model.py:broken")
+    assert status == 1 and 'return p["rate"] / 0' in told and "ZeroDivisionError" in told
+
+
+def test_hymod_is_calibrated_on_ray_by_all_three_islands():
+    launch = [sys.executable, "-m", "experiments.launch", ROOT / "examples/hymod.toml"]
+    subprocess.run([*launch, "--seed", "1", "--run-dir", "run"], check=True)
+    result = islands.load("run")
+    assert result.fun < 7.6 and result.nfev == 2000
+    assert set(result.history.island) == {"bso", "spo", "milsca"}
+    assert Path("mlflow.db").exists() and Path("run/report.html").exists()
