@@ -2,7 +2,7 @@
 
 from cyclopts import App
 
-from experiments.benchmarks import ablation, bbob, kills, mixint, noisy, real
+from experiments.benchmarks import ablation, bbob, kills, mixint, noisy, overhead, real, scale
 from islands.errors import InputError
 
 app = App(name="python -m experiments.benchmarks", help="Measure islands beside its peers.")
@@ -12,6 +12,12 @@ app.command(ablation.run, name="ablation")
 app.command(mixint.run, name="mixint")
 app.command(noisy.run, name="noisy")
 app.command(kills.run, name="kills")
+app.command(overhead.inline, name="overhead")
+app.command(overhead.throughput, name="throughput")
+app.command(overhead.start_up, name="start-up")
+app.command(overhead.growth, name="growth")
+app.command(scale.on_ray, name="on-ray")
+app.command(scale.simulated, name="many-workers")
 
 if __name__ == "__main__":
     try:

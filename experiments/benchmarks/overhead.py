@@ -48,7 +48,7 @@ def squares(x: Floats) -> Floats:
 
 
 def inline(*, evaluations: Count = 1_000_000) -> None:
-    """Microseconds for each evaluation of x @ x in 10 dimensions, beside peers.
+    """Microseconds for each evaluation of x @ x in 10 dimensions, inline, beside peers.
 
     Parameters
     ----------

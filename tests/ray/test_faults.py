@@ -14,7 +14,7 @@ import psutil
 from tests.support import bowl, calls_made, is_alive, on_ray, take_number, wait_until
 
 
-class Unpicklable(Exception):  # noqa: N818
+class Unpicklable(Exception):
     def __reduce__(self):
         raise TypeError("it must not need to travel")
 
