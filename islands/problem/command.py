@@ -17,7 +17,7 @@ from islands.errors import InputError, brief
 from islands.problem.parameters import label
 from islands.problem.program.answer import Answer
 from islands.problem.program.folders import MAX_KEPT_FOLDERS, Folders, remove
-from islands.problem.program.inputs import Inputs, is_inside
+from islands.problem.program.inputs import Inputs, is_inside, to_bytes
 from islands.problem.program.options import Options
 from islands.problem.program.placeholders import Placeholders
 from islands.problem.program.process import STDERR, STDOUT, CommandError, execute, tail
@@ -171,7 +171,7 @@ class Command:
         for name, file in self._files.items():
             content = file.content
             if file.template:
-                content = fill(file.text, values).encode(errors="surrogateescape")
+                content = to_bytes(fill(file.text, values))
             _write(folder / name, content, file.executable)
         if self._options.params_file:
             text = json.dumps(dict(params), default=label)

@@ -42,6 +42,7 @@ def assert_clean(initial):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace("-0.25", "-0,25"),
         CLEAN.replace(",", " , "),
         CLEAN.upper().replace("FLOW RATE", "Flow_Rate"),
         CLEAN.replace("\n", ",,\n\n,,,\n"),
@@ -81,6 +82,7 @@ def test_another_encoding_is_harmless_in_notes_and_named_where_it_matters(read_t
         (CLEAN.replace("rk45", "rk4"), r"line 3.*one of \['rk45', 'bdf'\]"),
         (CLEAN.replace("0.125", '"0,125"'), "line 3.*decimal comma, but line 2"),
         ("flow rate;stages;solver\n1,250;3;bdf", "line 2.*could be"),
+        ("flow rate;stages;solver;value\n1.250;3;bdf;0,5", "line 2.*could be"),
         ("flow rate,stages,solver,value\n1,9,bdf,0", "no point inside the space"),
     ],
 )

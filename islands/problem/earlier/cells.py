@@ -43,10 +43,10 @@ def to_number(cell: Any, decimal: str) -> float | None:
 
 def numbers(table: Table, key: str) -> Floats:
     cells = table.columns[key]
-    if table.decimal == ".":
+    if table.decimal_mark(key) == ".":
         with suppress(TypeError, ValueError, OverflowError):
             return np.array(cells, dtype=float).reshape(len(cells))
-    parsed = [to_number(cell, table.decimal) for cell in cells]
+    parsed = [to_number(cell, table.decimal_mark(key)) for cell in cells]
     if None in parsed:
         raise table.error(parsed.index(None), key, "should be a number")
     return np.array(parsed, dtype=float)
@@ -66,7 +66,9 @@ def choice_indices(table: Table, key: str, choices: Sequence[Any]) -> Floats:
         if id(cell) in identities:
             return identities[id(cell)]
         if (text := repr(cell)) not in texts:
-            known = (spellings[s] for s in _spellings(cell, table.decimal) if s in spellings)
+            known = (
+                spellings[s] for s in _spellings(cell, table.decimal_mark(key)) if s in spellings
+            )
             texts[text] = next(known, UNLISTED)
         return texts[text]
 

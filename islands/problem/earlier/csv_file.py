@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from islands.errors import InputError
 from islands.problem.earlier.cells import GRAMMARS
@@ -51,7 +50,7 @@ def read_csv(path: Path, source: str, space: Space) -> Table:
         raise InputError(f"{source}, after line {after}: {error}; check its quotes") from None
     columns = zip(*rows, strict=True) if rows else ([] for _ in places)
     table = Table(source, lines, dict(zip(places, columns, strict=True)), ignored, unit="line")
-    table.decimal = _decimal_mark(table, space, delimiter)
+    table.decimal_commas = _decimal_commas(table, space, delimiter)
     return table
 
 
@@ -80,29 +79,36 @@ def _is_comment(cells: list[str], width: int) -> bool:
     return width > 1 and "".join(cells[:1]).startswith("#") and not "".join(cells[1:]).strip()
 
 
-def _decimal_mark(table: Table, space: Space, delimiter: str) -> Literal[".", ","]:
-    """The one mark under which all the numbers make sense. 1,234 alone could be either."""
-    witnesses: dict[str, tuple[int, str]] = {}
-    doubtful = None
-    for key, cells in table.columns.items():
-        parameter = space.parameters.get(key.removeprefix(PARAMETER_PREFIX))
-        is_parameter = key.startswith(PARAMETER_PREFIX)
-        if key == STATUS or (is_parameter and not isinstance(parameter, Float | Int)):
-            continue
-        # Without any comma, one witness for the point settles a column.
-        has_commas = "," in "".join(cells)
-        for row, cell in enumerate(cells):
-            if "." in witnesses and not has_commas:
+def _decimal_commas(table: Table, space: Space, delimiter: str) -> set[str]:
+    """The columns whose decimal mark is a comma. 1,234 alone could be read either way."""
+    kinds = {PARAMETER_PREFIX + name: kind for name, kind in space.parameters.items()}
+    listed = {key for key, kind in kinds.items() if not isinstance(kind, Float | Int)} | {STATUS}
+    marks = {key: _proven_mark(table, key) for key in table.columns if key not in listed}
+    proven = set(marks.values()) - {None}
+    usual = "," if proven == {","} else "."
+    # Where nothing else is known, a point is decimal unless semicolons suggest otherwise.
+    trusted = usual if len(proven) == 1 or (not proven and delimiter != ";") else None
+    for key in (key for key, mark in marks.items() if not mark):
+        for row, cell in enumerate(table.columns[key]):
+            if set(cell) & (set(GRAMMARS) - {trusted}) and _possible_marks(cell):
+                reason = "its mark could be decimal or separate thousands; add a 0, or remove it"
+                raise table.error(row, key, reason)
+    return {key for key in table.columns if (marks.get(key) or usual) == ","}
+
+
+def _proven_mark(table: Table, key: str) -> str | None:
+    cells, witnesses = table.columns[key], dict[str, int]()
+    has_commas = "," in "".join(cells)
+    for row, cell in enumerate(cells):
+        if len(marks := _possible_marks(cell)) == 1:
+            witnesses.setdefault(marks[0], row)
+            if not has_commas:
                 break
-            marks = [mark for mark, grammar in GRAMMARS.items() if grammar.fullmatch(cell.strip())]
-            if len(marks) == 1:
-                witnesses.setdefault(marks[0], (row, key))
-            elif marks and ("," in cell or ("." in cell and delimiter == ";")):
-                doubtful = doubtful or (row, key)
     if len(witnesses) > 1:
-        reason = f"this has a decimal comma, but {table.place(*witnesses['.'])} has a point"
-        raise table.error(*witnesses[","], reason + "; use one mark throughout")
-    if doubtful and not witnesses:
-        reason = "the mark could be a decimal one or separate thousands; add a 0 or remove the mark"
-        raise table.error(*doubtful, reason)
-    return "," if "," in witnesses else "."
+        reason = f"this has a decimal comma, but {table.place(witnesses['.'], key)} has a point"
+        raise table.error(witnesses[","], key, reason + "; use one mark throughout")
+    return next(iter(witnesses), None)
+
+
+def _possible_marks(cell: str) -> list[str]:
+    return [mark for mark, grammar in GRAMMARS.items() if grammar.fullmatch(cell.strip())]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from islands.errors import InputError, brief
 from islands.problem.space import Space
@@ -23,7 +23,10 @@ class Table:
     columns: dict[str, Sequence[Any]]
     ignored: list[str] = field(default_factory=list)  # the other headings
     unit: str = "row"
-    decimal: Literal[".", ","] = "."
+    decimal_commas: set[str] = field(default_factory=set)
+
+    def decimal_mark(self, key: str) -> str:
+        return "," if key in self.decimal_commas else "."
 
     def place(self, row: int, key: str) -> str:
         cell = self.columns[key][row]

@@ -22,6 +22,11 @@ class InputFile:
         return self.content.decode(errors="surrogateescape")
 
 
+def to_bytes(text: str) -> bytes:
+    """UTF-8 whatever a node's locale, so that the program gets the same bytes on each."""
+    return text.encode(errors="surrogateescape")
+
+
 def is_inside(name: str) -> bool:
     """Whether a path leads to something within the folder that it is relative to."""
     path = PurePath(name)

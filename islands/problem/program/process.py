@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from islands.problem.program.inputs import to_bytes
+
 STDOUT, STDERR = "islands.stdout", "islands.stderr"
 MAX_OUTPUT_BYTES = 64 * 2**20
 TAIL_BYTES = 1_500
@@ -25,6 +27,7 @@ class CommandError(RuntimeError):
 
 def execute(args: list[str], folder: Path, env: dict[str, str], stdin: str | None) -> None:
     """Return once the program has ended with status 0."""
+    added = {"PWD": str(folder)} | env
     # Output goes to files: a pipe could be held open by a process left in the background.
     with (
         (folder / stdin if stdin else Path(os.devnull)).open("rb") as source,
@@ -33,9 +36,9 @@ def execute(args: list[str], folder: Path, env: dict[str, str], stdin: str | Non
     ):
         try:
             process = subprocess.Popen(
-                args,
+                [to_bytes(arg) for arg in args],
                 cwd=folder,
-                env=os.environ | {"PWD": str(folder)} | env,
+                env=os.environb | {to_bytes(name): to_bytes(text) for name, text in added.items()},
                 stdin=source,
                 stdout=out,
                 stderr=errors,

@@ -1,0 +1,43 @@
+"""The examples' own problems, in this process: Ray and MLflow have their tests elsewhere."""
+
+import functools
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+import islands
+from experiments.files import Experiment
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+INLINE = {"backend": "inline", "run_dir": False, "tracking": False, "progress": False, "seed": 0}
+
+
+@pytest.fixture
+def run_script(monkeypatch):
+    monkeypatch.setattr(islands, "minimize", functools.partial(islands.minimize, **INLINE))
+    return lambda name: runpy.run_path(str(EXAMPLES / name))
+
+
+def test_the_ode_calibration_nears_the_known_fit(run_script):
+    script = run_script("calibrate_ode.py")
+    known = dict(
+        zip(script["rates"], [5.926e-5, 2.963e-5, 2.047e-5, 2.745e-4, 3.998e-5], strict=True)
+    )
+    assert script["misfit"](known) == pytest.approx(19.872, abs=0.002)
+    assert script["result"].fun < 40
+
+
+def test_the_beam_is_feasible(run_script):
+    result = run_script("design_beam.py")["result"]
+    assert result.success
+    assert result.x["material"] == "aluminium"
+
+
+@pytest.mark.skipif(not shutil.which("ngspice"), reason="needs ngspice")
+def test_the_filter_meets_its_limit():
+    result = Experiment.read(EXAMPLES / "filter/filter.toml").but(INLINE | {"budget": 200}).run()
+    assert (result.history["status"] == "ok").all()
+    assert result.success
+    assert result.fun < -10
