@@ -1,5 +1,6 @@
 """The `islands` command. Each subcommand imports what it needs, so that --help is quick."""
 
+import io
 import os
 import signal
 import sys
@@ -205,6 +206,8 @@ def _run(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # JSON and CSV are UTF-8 in any locale
     try:
         status = app(arguments, exit_on_error=False)
         sys.stdout.flush()
