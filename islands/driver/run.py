@@ -90,6 +90,8 @@ def run(
                 watcher.display.say(resume if journal.log.successes else "")
             raise
         _end(journal, watcher, ending)
+        if initial:
+            initial.check_constraints(journal.log.constraint_count)
         result = Result(journal.log, kept, space.arguments)
         _sum_up(result, watcher.display, resume)
         tracker.finish(watcher.display, kept, hurry=ending.signal is not None)
