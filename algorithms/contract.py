@@ -100,7 +100,8 @@ class Algorithm(ABC):
 class Settings(BaseModel, ABC):
     """An algorithm's hyperparameters, apart from its state."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Validators are built on first use: an island's process gets its settings already checked.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @abstractmethod
     def start(self, task: Task, rng: np.random.Generator) -> Algorithm:

@@ -4,6 +4,7 @@ import tempfile
 import time
 from contextlib import chdir
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def on_ray(
     for function in functions:
         trial = Trial(f"bbob/f{function}/d{dimension}/i6", workers, rounds)
         problem = load(trial.problem)
-        options = {"budget": trial.budget, "workers": workers, "progress": False}
+        options: dict[str, Any] = {"budget": trial.budget, "workers": workers, "progress": False}
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             real = islands.minimize(
                 partial(sleeping, trial.problem, seconds), problem.space, **options

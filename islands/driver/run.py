@@ -77,11 +77,12 @@ def run(
         tracker = stack.enter_context(
             Tracker(folder, plan.settings.tracking or None, settings.experiment)
         )
+        cluster = stack.enter_context(ExitStack())
         watcher = Watcher(journal.log, space.arguments, settings, tracker.start)
         resume = _how_to_resume(kept, origin)
         try:
             with stopping_on_signals():
-                ending = over or search(plan, journal, watcher, stack)
+                ending = over or search(plan, journal, watcher, cluster)
         except KeyboardInterrupt as stop:
             ending = stopped_by(getattr(stop, "number", signal.SIGINT))
         except BaseException as error:
@@ -94,6 +95,8 @@ def run(
             initial.check_constraints(journal.log.constraint_count)
         result = Result(journal.log, kept, space.arguments)
         _sum_up(result, watcher.display, resume)
+        tracker.release()
+        cluster.close()
         tracker.finish(watcher.display, kept, hurry=ending.signal is not None)
     if ending.signal not in (None, signal.SIGINT) and origin is None:
         raise SystemExit(128 + ending.signal)  # the rest of a script should not run on

@@ -77,16 +77,15 @@ def already_over(log: RunLog, settings: Settings) -> Ending | None:
 
 def _enlist(islands: list[Record], entry: AlgorithmEntry, taken: list[int]) -> int:
     """The entry's number among the run's islands. With other settings, it is another island."""
-    description: Record
-    if isinstance(entry, type):
-        description = {"algorithm": entry.__name__.lower(), "settings": {}}
-    else:
+    kind, settings, chosen = getattr(entry, "__name__", type(entry).__name__).lower(), {}, {}
+    if not isinstance(entry, type):
         settings = entry.model_dump(mode="json")
-        description = {"algorithm": type(entry).__name__.lower(), "settings": settings}
+        # Defaults change with versions, and do not make it another island.
+        chosen = entry.model_dump(mode="json", exclude_defaults=True)
     for number, island in enumerate(islands):
-        if number not in taken and island | description == island:
+        if number not in taken and (island["algorithm"], island["chosen"]) == (kind, chosen):
             return number
-    kind = description["algorithm"]
     namesakes = sum(island["algorithm"] == kind for island in islands)
-    islands.append({"name": f"{kind}-{namesakes + 1}" if namesakes else kind} | description)
+    name = f"{kind}-{namesakes + 1}" if namesakes else kind
+    islands.append({"name": name, "algorithm": kind, "settings": settings, "chosen": chosen})
     return len(islands) - 1

@@ -65,11 +65,16 @@ class Tracker:
         )
         os.setpriority(os.PRIO_PROCESS, self._process.pid, NICENESS)
 
-    def wait(self, most: float = math.inf, patience: float = PATIENCE_SECONDS) -> dict[str, Any]:
-        """Tell it that the run is over, and give its last word: ids, or an error."""
+    def release(self) -> None:
+        """Tell it that the run is over."""
         self.start()
-        assert self._process and self._process.stdin
-        self._process.stdin.close()
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+
+    def wait(self, most: float = math.inf, patience: float = PATIENCE_SECONDS) -> dict[str, Any]:
+        """Its last word: ids, or an error."""
+        self.release()
+        assert self._process is not None
         deadline, used = time.monotonic() + most, -math.inf
         with suppress(psutil.NoSuchProcess):
             while self._process.poll() is None and time.monotonic() < deadline:

@@ -15,7 +15,7 @@ import os, time, ray
 from pathlib import Path
 
 def loss(x, doomed):
-    from physics.shapes import bowl  # in a package with no __init__.py, and not loaded by the driver
+    from physics.shapes import bowl  # has no __init__.py, and the driver never loads it
     node = ray.get_runtime_context().get_node_id()
     Path("nodes").mkdir(exist_ok=True)
     with Path("nodes", node).open("a") as tally:

@@ -15,12 +15,15 @@ def look(progress):
     if not os.path.exists("seen.json"):
         listening = [c.laddr.ip for c in psutil.net_connections() if c.status == "LISTEN"]
         from ray._private.worker import _global_node as node
-        code = f"import ray; ray._raylet.GcsClient(address={node.gcs_address!r}).get_all_node_info(5)"
-        outsider = {k: v for k, v in os.environ.items() if not k.startswith("RAY_AUTH")}
-        tries = [subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
-                 for env in (os.environ, outsider)]
-        seen = {"listening": listening, "mode": os.stat(os.path.dirname(node.temp_dir)).st_mode & 0o777,
-                "with_token": tries[0].returncode, "without": tries[1].stderr}
+        client = f"ray._raylet.GcsClient(address={node.gcs_address!r})"
+        ask = [sys.executable, "-c", f"import ray; {client}.get_all_node_info(5)"]
+        no_token = {k: v for k, v in os.environ.items() if not k.startswith("RAY_AUTH")}
+        seen = {
+            "listening": listening,
+            "mode": os.stat(os.path.dirname(node.temp_dir)).st_mode & 0o777,
+            "with_token": subprocess.run(ask).returncode,
+            "without": subprocess.run(ask, env=no_token, capture_output=True, text=True).stderr,
+        }
         json.dump(seen, open("seen.json", "w"))
 
 islands.minimize(lambda x: x @ x, [(-1, 1)], budget=10, callback=look)

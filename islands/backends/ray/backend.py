@@ -65,13 +65,14 @@ class RayBackend:
         return time.monotonic() - self._origin
 
     def start_island(self, island: int, blueprint: Blueprint) -> None:
-        if island in self._islands:
-            ray.kill(self._islands[island].actor)
+        if (old := self._islands.get(island)) and old.actor:
+            ray.kill(old.actor)
         self._islands[island] = Residence(cloudpickle.dumps(blueprint))
-        self._house(self._islands[island])
 
     def send(self, island: int, request: Request) -> None:
         home, message = self._islands[island], pickle.dumps(request)
+        if home.actor is None:
+            self._house(home)
         if self._ordered:
             home.requests.append(message)
         self._await(island, home, home.actor.step.remote(message))
@@ -91,7 +92,8 @@ class RayBackend:
     def close(self) -> None:
         self._pool.close()
         for home in self._islands.values():
-            ray.kill(home.actor)
+            if home.actor:
+                ray.kill(home.actor)
 
     def _house(self, home: Residence) -> None:
         home.actor, home.answered = self._island_class.remote(), False
@@ -109,6 +111,10 @@ class RayBackend:
         if error is None:
             if home.answered:  # the first answer waited for the actor to start
                 self._thinking_seconds += 0.1 * (self.now() - sent - self._thinking_seconds)
+            else:  # the others start only now: on few cores they would delay the first point
+                for other in self._islands.values():
+                    if other.actor is None:
+                        self._house(other)
             home.answered, home.revivals = True, 0
             return [Replied(island, pickle.loads(call.result()))]
         if isinstance(error, ray.exceptions.RayTaskError):

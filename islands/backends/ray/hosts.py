@@ -35,7 +35,7 @@ class IslandHost:
     def start(self, plan: Shipment, blueprint: bytes) -> None:
         from islands.search.island import Island
 
-        plan.unpack()  # for the modules of users' own algorithms
+        plan.install()  # for the modules of users' own algorithms
         self._island = Island(pickle.loads(blueprint))
 
     def step(self, request: bytes) -> bytes:

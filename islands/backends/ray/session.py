@@ -81,6 +81,9 @@ def private(family: int, cpus: int) -> Iterator[None]:
         stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         # The API server asks three clouds' metadata addresses, and has no switch for that.
         stack.enter_context(mock.patch.object(node.Node, "start_api_server", lambda *_, **__: None))
+        stack.enter_context(
+            mock.patch.object(node.Node, "start_monitor", lambda *_: None)
+        )  # of an autoscaler
         _forget_token()
         watchdog = Watchdog(family, folder=folder)
         stack.callback(watchdog.trigger)

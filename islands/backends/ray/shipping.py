@@ -51,6 +51,11 @@ class Shipment:
         return cls(buffer.getvalue(), modules, search_path, str(Path.cwd()))
 
     def unpack(self) -> Any:
+        self.install()
+        return pickle.loads(self.pickled)
+
+    def install(self) -> None:
+        """Make this process import what the driver would."""
         with suppress(OSError):  # another node may not have it
             os.chdir(self.working_folder)
         # Ray puts the working folder first, even if the driver does not import from it.
@@ -59,7 +64,6 @@ class Shipment:
         ]
         sys.path[:] = self.search_path + others
         sys.meta_path.insert(0, _Finder(self.modules))
-        return pickle.loads(self.pickled)
 
 
 class _Pickler(cloudpickle.CloudPickler):
