@@ -26,6 +26,7 @@ class Task:
     noisy: bool = False
     find_all: bool = False
     tolerance: float = 0.0  # with `find_all`, local optima this near the best value count too
+    partners: tuple[str, ...] = ()  # the tuned methods, such as "BSO", whose islands share optima
     cheap: bool = False  # points are asked for in hundreds, and may cost only microseconds each
 
     def snap(self, points: Floats) -> Floats:

@@ -2,9 +2,10 @@
 
 from typing import ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from algorithms.contract import Settings
+from algorithms.contract import Algorithm, Settings, Task
 
 
 class Presets(Settings):
@@ -22,3 +23,11 @@ class Presets(Settings):
             if not honoured and getattr(self, name) != field.default:
                 raise ValueError(f"{name} is a setting of the published method: add preset='paper'")
         return self
+
+    def _niching(self, method: str, task: Task, rng: np.random.Generator) -> Algorithm | None:
+        """What takes the tuned method's place when all the optima are wanted."""
+        if not (task.find_all and self.preset == "tuned"):
+            return None
+        from algorithms.niching.search import Niching  # it builds on the methods' own packages
+
+        return Niching(method, task, rng)

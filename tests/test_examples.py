@@ -41,3 +41,10 @@ def test_the_filter_meets_its_limit():
     assert (result.history["status"] == "ok").all()
     assert result.success
     assert result.fun < -10
+
+
+def test_all_the_optima_are_found_and_drawn(run_script):
+    script = run_script("all_optima.py")
+    assert len(script["equal"].optima) == 4
+    assert len(script["near"].optima) == 21  # the whole numbers with i^2 + j^2 <= 5
+    assert Path("optima.png").stat().st_size > 10_000

@@ -38,4 +38,5 @@ class BSO(Presets):
     pca: int | None = Field(None, ge=1, description="cluster on this many principal components")
 
     def start(self, task: Task, rng: np.random.Generator) -> Algorithm:
-        return (PaperBSO if self.preset == "paper" else TunedBSO)(self, task, rng)
+        method = PaperBSO if self.preset == "paper" else TunedBSO
+        return self._niching("BSO", task, rng) or method(self, task, rng)

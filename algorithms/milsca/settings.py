@@ -39,4 +39,5 @@ class MILSCA(Presets):
     rounds: int = Field(30, ge=1, description="repeats of steps 5 to 7 before a restart")
 
     def start(self, task: Task, rng: np.random.Generator) -> Algorithm:
-        return (PaperMILSCA if self.preset == "paper" else TunedMILSCA)(self, task, rng)
+        method = PaperMILSCA if self.preset == "paper" else TunedMILSCA
+        return self._niching("MILSCA", task, rng) or method(self, task, rng)

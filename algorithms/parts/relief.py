@@ -1,7 +1,6 @@
 """Which differences in cost mean something, and whether a hill lies between two points."""
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -15,7 +14,8 @@ FIRST_COSTS = 32  # the first feasible points fill the space, and later ones cro
 LEVEL = 1e-7  # of the height: costs this close are equal
 ROUNDING = 1e-14
 NOISE_WINDOW = 256
-NOISE_MARGIN = 4.0  # standard deviations; the best of many draws is lucky by two or three
+PAIRS = 128
+NOISE_MARGIN = 5.0  # standard deviations; the best of many draws is lucky by three or four
 # Places on the way from the worse point, near which the ridge tends to lie. They are uneven, so
 # that evenly spaced optima cannot hide the hills between them.
 PROBES = (0.38, 0.11, 0.64, 0.02, 0.86)
@@ -29,7 +29,8 @@ class Relief:
     def __init__(self, task: Task) -> None:
         self._task = task
         self._first: list[float] = []
-        self._recent: deque[Results] = deque(maxlen=NOISE_WINDOW)
+        self._recent = Results.empty(task.dimension)
+        self._pairs = np.empty((0, 2))  # the closest so far: squared distance, and gap in cost
         self._unmeasured = 0
         self.best = math.inf
         self.height = 0.0  # how far a good random point lies above the best
@@ -47,30 +48,36 @@ class Relief:
         return self.best + self._task.tolerance + self.slack
 
     def observe(self, results: Results) -> None:
-        best = float(results.costs.min(initial=self.best))
-        missing = FIRST_COSTS - len(self._first)
-        if missing:
+        if missing := FIRST_COSTS - len(self._first):
             self._first += results.costs[results.feasible][:missing].tolist()
-        if missing or best < self.best:
-            self.best = best
-            above = sorted(cost for cost in self._first if cost > best)
-            self.height = above[len(above) // 4] - best if above else 0.0
+            self._measure_height()
+        self.lower(float(results.costs.min(initial=math.inf)))
         if self._task.noisy:
             self._measure_noise(results[results.feasible])
 
+    def lower(self, cost: float) -> None:
+        """Take note of a cost that may be the best so far."""
+        if cost < self.best:
+            self.best = cost
+            self._measure_height()
+
+    def _measure_height(self) -> None:
+        above = sorted(cost for cost in self._first if cost > self.best)
+        self.height = above[len(above) // 4] - self.best if above else 0.0
+
     def _measure_noise(self, results: Results) -> None:
         """Between the closest pairs of points, little but noise differs."""
-        self._recent.append(results[-NOISE_WINDOW:])
+        self._recent = recent = Results.join([self._recent, results])[-NOISE_WINDOW:]
         self._unmeasured += len(results)
         if self._unmeasured < FIRST_COSTS:
             return
-        self._unmeasured = 0
-        recent = Results.join(self._recent)[-NOISE_WINDOW:]
-        squares = squared_distances(recent.points, recent.points)
-        np.fill_diagonal(squares, np.inf)
-        closest = np.argsort(squares.min(axis=1))[: len(recent) // 4]
-        gaps = recent.costs[closest] - recent.costs[squares.argmin(axis=1)[closest]]
-        self.noise = float(np.median(np.abs(gaps)))  # 0.95 deviations, for normal noise
+        new, self._unmeasured = min(self._unmeasured, len(recent)), 0
+        squares = squared_distances(recent.points[-new:], recent.points)
+        squares[~np.tri(new, len(recent), len(recent) - new - 1, dtype=bool)] = np.inf
+        gaps = np.abs(recent.costs[-new:] - recent.costs[squares.argmin(axis=1)])
+        pairs = np.vstack([self._pairs, np.column_stack([squares.min(axis=1), gaps])])
+        self._pairs = pairs[np.argsort(pairs[:, 0])[: min(len(self._pairs) + new // 8, PAIRS)]]
+        self.noise = float(np.median(self._pairs[:, 1]))  # 0.95 deviations, for normal noise
 
 
 def same_basin(

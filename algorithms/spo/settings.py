@@ -30,4 +30,5 @@ class SPO(Presets):
     sigma: float = Field(0.1, ge=0, le=0.5, description="how far that rate strays either way")
 
     def start(self, task: Task, rng: np.random.Generator) -> Algorithm:
-        return (PaperSPO if self.preset == "paper" else TunedSPO)(self, task, rng)
+        method = PaperSPO if self.preset == "paper" else TunedSPO
+        return self._niching("SPO", task, rng) or method(self, task, rng)

@@ -2,7 +2,17 @@
 
 from cyclopts import App
 
-from experiments.benchmarks import ablation, bbob, kills, mixint, noisy, overhead, real, scale
+from experiments.benchmarks import (
+    ablation,
+    bbob,
+    kills,
+    mixint,
+    niching,
+    noisy,
+    overhead,
+    real,
+    scale,
+)
 from islands.errors import InputError
 
 app = App(name="python -m experiments.benchmarks", help="Measure islands beside its peers.")
@@ -11,6 +21,7 @@ app.command(real.run, name="real")
 app.command(ablation.run, name="ablation")
 app.command(mixint.run, name="mixint")
 app.command(noisy.run, name="noisy")
+app.command(niching.run, name="niching")
 app.command(kills.run, name="kills")
 app.command(overhead.inline, name="overhead")
 app.command(overhead.throughput, name="throughput")

@@ -29,7 +29,7 @@ class Errands:
     ) -> None:
         self._plan, self._task, self._log = plan, task, log
         self._ledger, self._islands, self._note = ledger, islands, note
-        self._optima = Optima(task)
+        self._optima = Optima(task, self._centres)
         self._announced, self._noted = self._optima.known, self._optima.entries
         self._noted_at = 0
         self._finalists = Finalists(task) if task.noisy else None
@@ -80,10 +80,9 @@ class Errands:
     def ask(self, count: int, room: float, time_used: float) -> bool:
         """Issue up to `count` points, if there is an errand to run."""
         finalists = self._finalists
-        if finalists and not finalists.begun and finalists.has_entrants:
-            centres = [box.centres for box in self._islands.mailboxes.values() if box.centres]
-            if room <= self._finals or time_used >= 1 - FINALS_SHARE:
-                finalists.begin(centres, min(room, self._finals) // 2)
+        due = room <= self._finals or time_used >= 1 - FINALS_SHARE
+        if due and finalists and not finalists.begun and finalists.has_entrants:
+            finalists.begin(self._centres(), min(room, self._finals) // 2)
         if finalists and finalists.begun:
             purpose, points = finalists.ask(count, hurry=time_used >= 1 - FINALS_SHARE / 2)
             return self._issue("finals", finalists.island, purpose, points, finalists.tell)
@@ -93,6 +92,9 @@ class Errands:
     def close(self) -> None:
         self._optima.close()
         self._note_optima()
+
+    def _centres(self) -> list[Results]:
+        return [box.centres for box in self._islands.mailboxes.values() if box.centres]
 
     def _issue(
         self,

@@ -2,6 +2,8 @@
 
 import bisect
 from collections import deque
+from collections.abc import Callable
+from itertools import repeat
 
 import numpy as np
 
@@ -17,21 +19,23 @@ PROBE_SHARE = 0.01  # of the evaluations, when only the best is wanted
 EARLY_PROBES = 4  # may be made ahead of that share
 MAX_WAITING = 500
 MAX_DEAD_ENDS = 200
-LAST_CALL = 10  # evaluations left, beside those in flight, when the best point is entered
+# With so many evaluations and rounds of the workers left, searches under way are entered.
+LAST_CALL, LAST_ROUNDS = 10, 2
+UNFINISHED = 1e-3  # of the height: how far above the wanted costs such a search may still be
 
 
 class Optima:
     """`entries` is best first. It and `known` are replaced, never changed in place."""
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self, task: Task, centres: Callable[[], list[Results]]) -> None:
+        self._task, self._centres = task, centres
         self._relief = Relief(task)
         self._tests = Jobs(task.dimension)
         self._waiting: list[Optimum] = []  # best first
         self._on_trial: list[Optimum] = []
         self._dead_ends: deque[Optimum] = deque(maxlen=MAX_DEAD_ENDS)
         self._best: Optimum | None = None
-        self._best_entered = False
+        self._last_call_made = False
         self._island = 0
         self._evaluations = self._probes = 0
         self.entries: list[Optimum] = []
@@ -51,7 +55,7 @@ class Optima:
         self._relief.observe(results)
         if self._relief.best < min(before, INFEASIBLE):
             self._best = Optimum(results.best().points[0], self._relief.best, False)
-            if self.entries and not self._wanted(self.entries[-1]):
+            if not all(map(self._wanted, self.entries)):
                 self._dead_ends.extend(e for e in self.entries if not self._wanted(e))
                 self._list(list(filter(self._wanted, self.entries)))
 
@@ -69,9 +73,10 @@ class Optima:
 
     def ask(self, count: int, remaining: float) -> tuple[int, Floats]:
         """Up to `count` probes and the island that they count for, given the budget left."""
-        if remaining <= self._task.workers + LAST_CALL and self._best and not self._best_entered:
-            self._best_entered = True
-            self._waiting.insert(0, self._best)
+        last_call = LAST_CALL + LAST_ROUNDS * self._task.workers
+        if remaining <= last_call and not self._last_call_made:
+            self._last_call_made = True
+            self.offer(self._island, self._unfinished())
         self._begin_tests()
         probes = self._tests.ask(int(max(0, min(count, remaining, self._allowance()))))
         self._probes += len(probes)
@@ -83,7 +88,7 @@ class Optima:
 
     def close(self) -> None:
         """Settle the list with what is known, as no more probes can be made."""
-        untested = [*self._on_trial, *self._waiting, *([self._best] if self._best else [])]
+        untested = [*self._on_trial, *self._waiting, *self._unfinished()]
         for end in sorted(filter(self._wanted, untested), key=_cost):
             rival = next(iter(self._nearest(end)), None)
             if rival is None or self._surely_distinct(end, rival):
@@ -93,9 +98,17 @@ class Optima:
                 if not self._is_listed(rival):
                     self._enter(self._heir(end, rival))
 
+    def _unfinished(self) -> list[Optimum]:
+        """The run's best point and, with `find_all`, the centres of the islands' clusters."""
+        ends = [self._best] if self._best else []
+        for centres in self._centres() if self._task.find_all else ():
+            ends += map(Optimum, centres.points, centres.costs.tolist(), repeat(False))
+        return list(filter(self._wanted, ends))
+
     def _wanted(self, end: Optimum) -> bool:
+        grace = 0.0 if end.converged else UNFINISHED * self._relief.height
         return end.cost < INFEASIBLE and (
-            not self._task.find_all or end.cost <= self._relief.ceiling
+            not self._task.find_all or end.cost <= self._relief.ceiling + grace
         )
 
     def _allowance(self) -> float:

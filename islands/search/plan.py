@@ -16,6 +16,7 @@ class Plan:
     initial: Initial | None
 
     def task(self, space: Space, pace: Pace) -> Task:
+        tuned = [a for a in self.settings.algorithms if getattr(a, "preset", None) == "tuned"]
         return Task(
             dimension=space.dimension,
             budget=pace.expected_budget,
@@ -25,6 +26,7 @@ class Plan:
             noisy=self.settings.noisy,
             find_all=self.settings.find == "all",
             tolerance=self.settings.tolerance,
+            partners=tuple(type(a).__name__ for a in tuned if self.settings.migration),
             cheap=pace.cheap,
         )
 

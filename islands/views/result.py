@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+NOISY_NEIGHBOURS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:
@@ -74,13 +76,8 @@ class Result:
     @functools.cached_property
     def optima(self) -> list[Solution]:
         """The distinct optima, best first. The first is `x`."""
-        values = self.log.table["value"]
         return [
-            Solution(
-                self._x(ticket),
-                self.fun if ticket == self.ticket else float(values[ticket]),
-                converged,
-            )
+            Solution(self._x(ticket), self._estimate(ticket), converged)
             for ticket, converged in self.optimum_tickets.items()
         ]
 
@@ -102,7 +99,8 @@ class Result:
             outdone = values[nearest] != self.fun and not self.log.session["settings"]["noisy"]
             if not (outdone and listed[nearest] and apart(points[row], points[-1])):
                 listed[best] = listed.pop(nearest)
-        return {best: listed.pop(best, False)} | listed
+        others = sorted(listed, key=lambda ticket: self.log.sign * self._estimate(ticket))
+        return {ticket: listed.get(ticket, False) for ticket in (best, *others)}
 
     def summary(self) -> dict[str, Any]:
         """All but the history, as plain data."""
@@ -137,6 +135,18 @@ class Result:
 
     def _x(self, ticket: int) -> Any:
         return self._arguments.one(self.log.table["x"][ticket])
+
+    def _estimate(self, ticket: int) -> float:
+        """A noisy optimum was picked for its lucky draw, so its neighbours speak for it."""
+        table = self.log.table
+        if ticket == self.ticket:
+            return self.fun
+        if not self.log.session["settings"]["noisy"]:
+            return float(table["value"][ticket])
+        rows = np.flatnonzero(table["status"] == Status.OK)
+        points = self.log.space.encode(table["x"][np.append(rows, ticket)])
+        nearest = np.argsort(np.linalg.norm(points[:-1] - points[-1], axis=1))[:NOISY_NEIGHBOURS]
+        return float(table["value"][rows[nearest]].mean())
 
     def _message(self) -> str:
         unended = "The run is still going." if self.reason == "running" else "The run was killed."

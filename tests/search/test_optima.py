@@ -19,7 +19,7 @@ def tilted(points):
 class Run:
     def __init__(self, objective, budget=10_000, **task):
         self.task = Task(1, budget, **task)
-        self.objective, self.optima, self.probes = objective, Optima(self.task), 0
+        self.objective, self.optima, self.probes = objective, Optima(self.task, list), 0
         self.sample = self.evaluate(np.random.default_rng(0).random((min(budget, 1000), 1)))
 
     def evaluate(self, points, first=0):
