@@ -33,6 +33,7 @@ class Mailbox:
     sent: Request | None = None  # awaits its reply
     migrants: list[Migrant] = field(default_factory=list)  # those in `sent`
     waiting: bool = False  # it gave fewer points than it was asked for, and has heard nothing since
+    answered: bool = False
     asked: int = 0
     told: int = 0
     best: float = np.inf  # among its own evaluations
@@ -103,6 +104,11 @@ class Archipelago:
     def ask(self, wanted: int, batch: int) -> bool:
         """Ask one island for some of the points that are wanted, if any is free to answer."""
         free = [i for i, box in self.mailboxes.items() if not (box.sent or box.waiting)]
+        if any(box.sent and not box.answered for box in self.mailboxes.values()):
+            # An island is still starting. Quick evaluations must not let the others spend its part.
+            free = [
+                i for i in free if self.mailboxes[i].asked < self._task.workers / self._task.islands
+            ]
         if free:
             self._send(*self._shares.allot(wanted, free, batch), batch)
         return bool(free)
@@ -131,7 +137,7 @@ class Archipelago:
         mailbox = self.mailboxes[island]
         request, mailbox.sent = mailbox.sent, None
         assert request is not None
-        count = len(reply.points)
+        count, mailbox.answered = len(reply.points), True
         self.requested -= request.count
         mailbox.waiting = count < request.count and not mailbox.request.results
         self._shares.set_appetite(island, reply.appetite)

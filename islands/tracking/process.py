@@ -21,7 +21,7 @@ from islands.views.display import Display
 # It is given up on when it has used next to no CPU for this long: MLflow is down, slow or locked.
 PATIENCE_SECONDS = 2.0
 BUSY_CPU_SECONDS = 0.05
-NICENESS = 19
+NICENESS = 10
 CATCH_UP_PATIENCE_SECONDS = 120.0
 # A scheduler that has sent SIGTERM will not wait long.
 HURRIED_SECONDS = 3.0

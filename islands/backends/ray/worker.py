@@ -65,6 +65,9 @@ class Worker:
         )
         self._receipts = place.receipts.open("ab", buffering=0)
         self._last_words = place.last_words.open("ab", buffering=0)
+        faulthandler.disable()
+        for fatal in (signal.SIGSEGV, signal.SIGFPE, signal.SIGABRT, signal.SIGBUS, signal.SIGILL):
+            signal.signal(fatal, signal.SIG_DFL)  # Ray's handlers would fill the user's screen
         faulthandler.enable(self._last_words, all_threads=False)
         # Ray's handler would raise SystemExit in the objective, which would be blamed for it.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
