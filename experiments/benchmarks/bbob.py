@@ -2,17 +2,7 @@
 
 from experiments.benchmarks.race import DEFAULT_RACE, Race
 
-CONTESTANTS = (
-    "islands",
-    "cma",
-    "cma-steady",
-    "cma-batch",
-    "lq-cma",
-    "slsqp",
-    "scipy-de",
-    "pygmo",
-    "mealpy-bso",
-)
+CONTESTANTS = ("islands", "cma", "cma-batch", "lq-cma", "slsqp", "scipy-de", "pygmo", "mealpy-bso")
 
 
 def run(*, race: Race = DEFAULT_RACE) -> None:

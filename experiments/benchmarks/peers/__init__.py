@@ -1,7 +1,6 @@
 """Other optimizers, each set up to make the most of the workers."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from experiments.benchmarks.arena import Arena
@@ -15,7 +14,6 @@ class Peer(NamedTuple):
 
 PEERS = {
     "cma": Peer("cma", pycma.without_barrier),
-    "cma-steady": Peer("cma", partial(pycma.without_barrier, growth=1)),
     "cma-batch": Peer("cma", pycma.in_batches),
     "cma-noise": Peer("cma", pycma.with_noise_handler),
     "lq-cma": Peer("cma", pycma.with_model),

@@ -21,11 +21,11 @@ def in_batches(arena: Arena) -> None:
             strategy.tell(points, team.costs(points))
 
 
-def without_barrier(arena: Arena, modelled: bool = False, growth: int = 2) -> None:
+def without_barrier(arena: Arena, modelled: bool = False) -> None:
     """A generation is the next results to arrive, whichever generation drew their points."""
     from cma.fitness_models import LQModel
 
-    restarts = _restarts(arena, growth)
+    restarts = _restarts(arena)
     strategy, model = next(restarts), LQModel()
     drawn: list[Floats] = []
     arrived: list[tuple[Floats, float]] = []
@@ -93,7 +93,7 @@ def with_noise_handler(arena: Arena) -> None:
             team.wait()
 
 
-def _restarts(arena: Arena, growth: int = 2) -> Iterator[Any]:
+def _restarts(arena: Arena) -> Iterator[Any]:
     import cma
 
     width = arena.high - arena.low
@@ -103,7 +103,7 @@ def _restarts(arena: Arena, growth: int = 2) -> Iterator[Any]:
             "bounds": [arena.low, arena.high],
             "CMA_stds": width / width.max(),
             "integer_variables": [cells.axis for cells in arena.space.discrete],
-            "popsize": max(arena.workers, smallest) * growth**restart,
+            "popsize": max(arena.workers, smallest) * 2**restart,
             "seed": arena.draw_seed(),
             "verbose": -9,
         }
