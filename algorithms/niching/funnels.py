@@ -5,7 +5,7 @@ a global one. So this searches among local optima, as the other parts search amo
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,15 +17,17 @@ from algorithms.niching.scout import Scout
 from algorithms.niching.sieve import sieve
 from algorithms.niching.walls import Walls
 from algorithms.parts.clustering import squared_distances
+from algorithms.parts.covariance import default_population
 from algorithms.spo.paper import rotate
 from algorithms.staged import Steps, together
 
 APPETITE = 0.6
-ENDS_FOR_APPETITE = 20  # local optima, which show that the ground is rugged
+ENDS_FOR_APPETITE = 6  # local optima for each dimension, which show that the ground is rugged
 # A quadratic says nothing of ripples, and a larger population averages over them.
 THOROUGH = Manner(crowd=2.0, care=0.0025, guided=False)
 SHORTEST_HOP, LONGEST_HOP = 0.03, 0.12  # along an axis, from a centre that lags fully
 HOP_STEP = 0.2  # of the hop, for the descent that follows it
+WIDE_STEPS = (0.5, 1.0)  # of the longest hop
 POLISH_STEP = 0.003
 WALL_SHARE = 0.7
 NEIGHBOURS = 4  # for each dimension
@@ -47,15 +49,20 @@ class Funnels(Scout):
     def __init__(self, task: Task, rng: np.random.Generator, atlas: Atlas) -> None:
         super().__init__(task, rng, atlas)
         self._visits: list[_Visit] = []
+        self._hops = 2 + task.dimension // 3
 
     @property
     def appetite(self) -> float:
         local = int(np.count_nonzero(~self.atlas.is_global))
-        return APPETITE * min(1.0, local / ENDS_FOR_APPETITE)
+        return APPETITE * min(1.0, local / (ENDS_FOR_APPETITE * self.task.dimension))
 
     def job(self) -> Steps[None] | None:
         """A round about the local optimum that is low, and far from any better one."""
-        atlas = self.atlas
+        atlas, dimension = self.atlas, self.task.dimension
+        # One round after another gets deeper than many side by side, and each fills many workers.
+        width = self._hops * THOROUGH.crowd * default_population(dimension)
+        if sum(visit.weight == BUSY for visit in self._visits) * width >= self.task.workers:
+            return None
         promise = atlas.reach**2 / (atlas.lag(atlas.costs) + LAG_FLOOR)
         rows = np.flatnonzero(~atlas.is_global)
         rows = rows[np.argsort(-promise[rows])[:MAX_CENTRES]]
@@ -82,10 +89,12 @@ class Funnels(Scout):
     def _round(self, visit: _Visit, reach: float, tries: float) -> Steps[None]:
         atlas, centre, dimension = self.atlas, visit.centre, self.task.dimension
         walls = Walls(centre.point, atlas, WALL_SHARE)
-        hops = []
+        # Steps as long as a hop can smooth the ripples away, where they are not too deep.
+        wide = self._hop_sizes(centre, reach, tries)[1] * self.rng.uniform(*WIDE_STEPS)
+        hops = [self.descend(replace(centre, cost=math.inf), wide, THOROUGH, walls)]
         offset = self.rng.standard_normal((1, dimension))
-        for _ in range(2 + dimension // 2):
-            offset, size = rotate(offset), self._hop_size(centre, reach, tries)
+        for _ in range(self._hops):
+            offset, size = rotate(offset), self.log_uniform(*self._hop_sizes(centre, reach, tries))
             start = Optimum((centre.point + size * offset[0]).clip(0.0, 1.0), math.inf, False)
             hops.append(self.descend(start, HOP_STEP * size, THOROUGH, walls))
         yield from together(hops)
@@ -97,10 +106,10 @@ class Funnels(Scout):
         yield from self.descend(leader, POLISH_STEP * float(atlas.lag(leader.cost)), THOROUGH)
         visit.weight = 1.0
 
-    def _hop_size(self, centre: Optimum, reach: float, tries: float) -> float:
+    def _hop_sizes(self, centre: Optimum, reach: float, tries: float) -> tuple[float, float]:
         """The bottom is near a low centre: by its lag at a cusp, and by the root in a bowl."""
         lag = float(self.atlas.lag(centre.cost))
         boldness = 1 + tries * self.rng.random()
         room = reach / math.sqrt(self.task.dimension) / 2
         longest = min(LONGEST_HOP * math.sqrt(lag * boldness), room)
-        return self.log_uniform(min(SHORTEST_HOP * lag * boldness, longest / 2), longest)
+        return min(SHORTEST_HOP * lag * boldness, longest / 2), longest

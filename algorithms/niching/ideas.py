@@ -16,6 +16,7 @@ from algorithms.staged import Steps
 
 IDEAS = 16
 DRAWS = 64  # of which most repeat a known optimum or leave the cube
+KIND_SHARES = (0.5, 0.4, 0.1)
 BLENDS = 4
 MUTATION = 0.1
 RUNNERS_UP = 4  # local optima for each dimension, which are parents half the time
@@ -54,7 +55,9 @@ class Ideas(Scout):
         parents = atlas.points[np.argsort(atlas.costs)[:count]]
         a, b, c = parents[rng.integers(len(parents), size=(3, DRAWS))]
         crossed = np.where(rng.random(a.shape) < 0.5, a, b)
-        exact = np.where(rng.random((DRAWS, 1)) < 0.5, crossed, a + b - c)
+        # Terms that are separate, a pattern that repeats, or parameters that can trade places.
+        kinds = np.array([crossed, a + b - c, rng.permuted(a, axis=1)])
+        exact = kinds[rng.choice(len(kinds), DRAWS, p=KIND_SHARES), np.arange(DRAWS)]
         exact = exact[(exact == exact.clip(0.0, 1.0)).all(axis=1)]
         exact = exact[squared_distances(exact, atlas.points).min(axis=1) > APART**2]
         # As published: a point between two centres, and a Gaussian step.

@@ -29,8 +29,9 @@ PATIENCE = 1000
 # ...and after which the costlier kinds of descent have half of their final shares.
 THIRST = 150
 CROWDED, STUBBORN, WALLED = 0.33, 0.15, 0.55
-WALL_SHARES = (0.5, 1.0)
-WALLED_STEP = 0.2  # of the spacing, at least
+WALL_SHARES = (0.55, 0.9)
+WALLED_STEPS = (0.25, 0.6)
+REMOTE_DRAWS = 20
 
 
 class Levels(Scout):
@@ -95,8 +96,15 @@ class Levels(Scout):
         if luck < STUBBORN * thirst:
             yield from self.descend(seed, step, Manner(crowd, stubborn=True))
         elif luck < (STUBBORN + WALLED) * thirst:
-            walls = Walls(seed.point, self.atlas, self.rng.uniform(*WALL_SHARES))
-            step = max(step, spacing * WALLED_STEP)
-            yield from self.descend(seed, step, Manner(crowd, guided=False), walls)
+            start = self._remote_start()
+            walls = Walls(start.point, self.atlas, self.rng.uniform(*WALL_SHARES))
+            step = spacing * self.log_uniform(*WALLED_STEPS)
+            yield from self.descend(start, step, Manner(crowd, guided=False), walls)
         elif not (yield from self.is_known(seed)):
             yield from self.descend(seed, step, Manner(crowd))
+
+    def _remote_start(self) -> Optimum:
+        """Of a few random points, the farthest from the global optima."""
+        points = self.rng.random((REMOTE_DRAWS, self.task.dimension))
+        squares = squared_distances(self.atlas.points[self.atlas.is_global], points)
+        return Optimum(points[squares.min(axis=0, initial=math.inf).argmax()], math.inf, False)

@@ -41,7 +41,10 @@ class Niching(Algorithm):
         # Jobs are added only to keep the workers busy, since each learns from those before it.
         unfilled = math.ceil(self.task.workers / self.task.islands) - self._pending
         while self._jobs.ready < min(count, max(unfilled, 1)):
-            self._jobs.start(self._next_job())
+            job = self._next_job()
+            if job is None and self._jobs.running:
+                break
+            self._jobs.start(job or self._random_point())
         points = self._jobs.ask(count)
         self._pending += len(points)
         self._weigh()
@@ -93,15 +96,15 @@ class Niching(Algorithm):
     def _weigh(self) -> None:
         self.appetite = sum(scout.appetite for scout in self._scouts)
 
-    def _next_job(self) -> Steps[None]:
-        """Until there is work, and a measure of the landscape, points are drawn at random."""
+    def _next_job(self) -> Steps[None] | None:
+        """All but the first fill needs a measure of the landscape."""
         clocks = self._clocks
         for scout in sorted(clocks, key=clocks.__getitem__):
             if (scout is self._levels or self._seen >= FIRST_COSTS) and (job := scout.job()):
                 # One that had nothing to do saves up no claim.
                 self._clocks = {other: max(clocks[other], clocks[scout]) for other in clocks}
                 return self._metered(job, scout)
-        return self._random_point()
+        return None
 
     def _metered(self, job: Steps[None], scout: Scout) -> Steps[None]:
         points = next(job, None)
