@@ -57,9 +57,11 @@ class Shares:
         # An island that could not use its turn may save up, but not for ever.
         limit = 2.0 * max(self._workers, count)
         self._credit[island] -= count
+        # What it cannot save goes to the others, or they would all sink to the floor and tie.
+        pairs = list(zip(self._credit, self.shares(), strict=True))
+        earning = sum(share for credit, share in pairs if credit < limit) or 1.0
         self._credit = [
-            min(max(credit + count * share, -limit), limit)
-            for credit, share in zip(self._credit, self.shares(), strict=True)
+            min(max(credit + count * share / earning, -limit), limit) for credit, share in pairs
         ]
 
     def _end_period(self) -> None:
