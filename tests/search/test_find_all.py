@@ -146,3 +146,17 @@ def test_a_run_for_the_best_lists_local_optima_at_next_to_no_cost():
     assert len(np.unique(points.round(), axis=0)) == len(points) > 1
     assert np.array_equal(points[0], result.x)
     assert 0 < np.count_nonzero(result.log.table["purpose"] == Purpose.PROBE) <= 60
+
+
+@pytest.mark.parametrize("dimension", [2, 5])
+def test_scattered_bowls_with_no_pattern_among_them(dimension):
+    rng = np.random.default_rng(dimension)
+    centres = rng.uniform(-4, 4, (12, dimension))
+    shapes = np.eye(dimension) + rng.normal(0, 0.2, (12, dimension, dimension))
+    floors = np.append(np.zeros(6), rng.uniform(0.01, 1, 6))
+
+    def bowls(x):
+        return (floors + np.square(shapes @ (x - centres)[..., None]).sum(axis=(1, 2))).min()
+
+    result = inline(bowls, [(-5, 5)] * dimension, budget=2500 * dimension, find="all")
+    assert_lists(result, centres[:6])
