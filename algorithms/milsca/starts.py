@@ -23,11 +23,18 @@ class Starts:
     def __init__(self, settings: "MILSCA", task: Task, rng: np.random.Generator) -> None:
         self._settings, self._rng = settings, rng
         self._visited: deque[Floats] = deque(maxlen=MAX_VISITED)
-        self.sample = Results.empty(task.dimension)  # best first
+        self._sample = [Results.empty(task.dimension)]
         self.optima: list[Floats] = []
 
+    @property
+    def sample(self) -> Results:
+        """Best first."""
+        if len(self._sample) > 1:
+            self._sample = [Results.join(self._sample).best(MAX_SAMPLE)]
+        return self._sample[0]
+
     def add(self, results: Results) -> None:
-        self.sample = Results.join([self.sample, results]).best(MAX_SAMPLE)
+        self._sample.append(results)
 
     def visit(self, point: Floats) -> None:
         """A search began or ended here."""
@@ -51,7 +58,7 @@ class Starts:
         distances = squared_distances(survivors.points[rows], known).min(axis=1)
         weights = (1 - self._settings.rank_weight) ** np.arange(len(rows))
         point = survivors.points[rows[np.argmax(weights * distances)]]
-        self.sample = self.sample[(self.sample.points != point).any(axis=1)] or self.sample
+        self._sample = [self.sample[(self.sample.points != point).any(axis=1)] or self.sample]
         return point
 
     def _cut(self, ranked: Results) -> Results:

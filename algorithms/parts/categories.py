@@ -46,9 +46,10 @@ class Categories:
             seen = np.bincount(chosen, minlength=len(chances)) / len(chosen)
             chances += LEARNING_RATE * (seen - chances)
 
-    def encode(self, points: Floats) -> list[Floats]:
+    def encode(self, points: Floats) -> Floats:
         """For each axis, columns in which any two choices are about equally far apart."""
-        return [codes[rows] for codes, rows in zip(self._codes, self._choices(points), strict=True)]
+        pairs = zip(self._codes, self._choices(points), strict=True)
+        return np.hstack([codes[rows] for codes, rows in pairs])
 
     def _choices(self, points: Floats) -> list[Ints]:
         return [

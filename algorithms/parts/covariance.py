@@ -11,11 +11,13 @@ from typing import Literal
 import numpy as np
 
 from algorithms.contract import Task
-from algorithms.cube import Floats
+from algorithms.cube import Floats, Mask
 from algorithms.parts.categories import Categories
 from algorithms.parts.gaussian import Gaussian
 from algorithms.parts.guide import Guide
+from algorithms.parts.lattice import Lattice
 from algorithms.parts.quadratic import Quadratic
+from algorithms.parts.steering import steer, trust_radius
 from algorithms.parts.trust_region import lowest_point
 from algorithms.results import Results
 
@@ -26,16 +28,13 @@ GENERATION_SHARE = 0.4  # of the points in flight
 CANDIDATES = 10  # drawn for each point that the model lets through
 MAX_CANDIDATES = 4000
 GUIDED_PACE = 0.5  # the covariance learns less from ranks when the model also shapes it
-BEND = 0.48  # the power of the inverse Hessian that one generation applies
-MAX_BEND = 1.8  # on the logarithm of a curvature
-RADIUS = 0.8  # of the trust region, in typical step lengths
-REACH = 3.0  # a second, bolder proposal goes this many radii
-PULL = 0.12  # how far the mean moves toward the model's lowest point
-SHRINK, MAX_SHRINK, MAX_GROWTH = 0.1, 0.2, 0.035  # of the logarithm of the step size
-AIM = 0.5  # the step size shrinks when the model's lowest point is within this many radii
+REACH = 3.0  # a second, bolder proposal goes this many trust radii
 MIN_STEP = 1e-13
 ROUNDING = 1e-14
-CELL_STRAY = 0.25
+LEVEL_GENERATIONS = 6  # with the same best cost, after which it has converged
+PATIENCE = 20
+NOISY_WIDENING = 1.1
+NOISY_GROWTH = 1.05
 
 
 def default_population(dimension: int) -> int:
@@ -62,22 +61,26 @@ class CovarianceSearch:
         self.pending = 0
         self.stopped: Stop | None = None
         self._task, self._rng = task, rng
-        self._start = start.copy()
+        self._anchor = task.snap(start[None]).copy()  # its categories are the ones to beat
         self._categories = Categories(task, rng, start, doubt=min(1.0, 5 * step))
         unordered = [cells.axis for cells in task.discrete if not cells.ordered]
         self._axes = np.delete(np.arange(task.dimension), unordered)
+        self._lattice = Lattice(task, self._axes)
         self._gaussian = Gaussian(start[self._axes], np.full(len(self._axes), step))
-        affordable = self._gaussian.full and not task.cheap
-        self._guide = Guide(task, self._to_steps) if guided and affordable else None
+        self._held = self._hold_integers()
+        affordable = len(self._axes) and self._gaussian.full and not task.cheap
+        self._guide = Guide(task, self._features) if guided and affordable else None
         self._ready = np.empty((0, task.dimension))
         self._arrived: list[Results] = []
         self._arrivals = 0
         self._generation_size = self.population
-        self._leaders: deque[float] = deque(maxlen=20 + 60 * task.dimension // self.population)
+        self._leaders: deque[float] = deque(
+            maxlen=PATIENCE + 60 * task.dimension // self.population
+        )
 
     @property
     def cost(self) -> float:
-        """The best cost so far."""
+        """The best cost so far. Under noise, that of the latest point at the mean."""
         return float(self.best.costs[0]) if len(self.best) else math.inf
 
     @property
@@ -86,14 +89,16 @@ class CovarianceSearch:
 
     @property
     def step(self) -> float:
-        """The largest standard deviation along an axis."""
-        return float(self._gaussian.deviations.max(initial=0.0))
+        """The largest standard deviation along an axis that is not down to its cells."""
+        return float(self._gaussian.deviations[~self._held].max(initial=0.0))
 
     @property
     def spread(self) -> float:
-        """How far the last generation's median cost lay above the best so far."""
+        """How far the last generation's median cost lay above the best."""
+        if self.cost == math.inf:
+            return math.inf
         costs = self.latest.costs
-        return float(costs[len(costs) // 2]) - self.cost if self.cost < math.inf else math.inf
+        return float(costs[(len(costs) - 1) // 2]) - min(self.cost, float(costs[0]))
 
     def ask(self, count: int) -> Floats:
         self.pending += count
@@ -102,6 +107,8 @@ class CovarianceSearch:
             fresh = self._draw(max(count - len(self._ready), self._generation_size))
             self._ready = np.concatenate([self._ready, fresh])
         points, self._ready = self._ready[:count], self._ready[count:]
+        if self._lattice:
+            self._lattice.remember(points)
         return points
 
     def tell(self, results: Results) -> None:
@@ -118,74 +125,105 @@ class CovarianceSearch:
         if self._guide:
             self._guide.add(results)
 
+    def shape_like(self, points: Floats) -> None:
+        """Take the covariance of `points`, in place of the first step."""
+        self._gaussian.shape_like(points[:, self._axes])
+        self._held = self._hold_integers()
+
     def _advance(self, generation: Results) -> None:
         self.latest = ranked = generation.best(len(generation))
         self.generations += 1
-        if ranked.costs[0] < self.cost or not len(self.best):
-            self.best = ranked[:1]
         self._ready = self._ready[:0]
-        if self._guide:
-            self._guide.check(ranked)
-            self._guide.add(ranked)
-        self._gaussian.learn(ranked.points[:, self._axes], GUIDED_PACE if self._guide else 1.0)
+        guide = self._guide
+        if guide:
+            guide.check(ranked)
+            guide.add(ranked)
+        self._keep_best(ranked)
         self._categories.learn(ranked.points)
+        if len(self._axes) and self.cost < math.inf:
+            drawn = self._lattice.as_drawn(ranked.points) if self._lattice else ranked.points
+            self._gaussian.learn(drawn[:, self._axes], GUIDED_PACE if guide else 1.0)
+            if self._task.noisy:
+                self._resist_noise()
+            self._held = self._hold_integers()
         self.stopped = self._reason_to_stop()
-        if self._guide and not self.stopped:
-            self._guide.refit(self._gaussian.root)
-            if self._guide.model is not None:
-                self._steer(self._guide, self._guide.model)
+        if guide and not self.stopped:
+            guide.refit(self._gaussian.root)
+            if guide.model is not None:
+                self._follow(guide, guide.model)
 
-    def _steer(self, guide: Guide, model: Quadratic) -> None:
-        gaussian, trust = self._gaussian, guide.trust
-        radius = RADIUS * math.sqrt(len(self._axes))
-        near = lowest_point(model, gaussian.mean, gaussian.root, radius, self._repair)
-        far = lowest_point(model, gaussian.mean, gaussian.root, REACH * radius, self._repair)
+    def _keep_best(self, ranked: Results) -> None:
+        if self._task.noisy and ranked.feasible[0]:
+            usable = ranked[ranked.feasible]
+            self.best = usable[[int(np.square(self._features(usable.points)).sum(1).argmin())]]
+        elif ranked.costs[0] < self.cost or not len(self.best):
+            self.best = ranked[:1]
+        self._anchor = self.best.points
+
+    def _resist_noise(self) -> None:
+        """Where noise drowns the differences, look wider and average over more points."""
+        if self._guide and self._guide.trust == 0 and self.step < 0.2:
+            self._gaussian.widen(np.full(len(self._axes), NOISY_WIDENING))
+            self.population = int(self.population * NOISY_GROWTH + self._rng.random())
+
+    def _hold_integers(self) -> Mask:
+        """Widen the integer axes that would freeze, and say which they are."""
+        if not self._lattice:
+            return self._lattice.whole
+        shortfall = self._lattice.floors(self._gaussian.mean) / self._gaussian.deviations
+        self._gaussian.widen(np.maximum(shortfall, 1.0))
+        return shortfall > 0.8
+
+    def _follow(self, guide: Guide, model: Quadratic) -> None:
+        gaussian, repair = self._gaussian, self._lattice.repair
+        if self._categories:
+            features = model.gradient.shape[1]
+            model = model.within(np.zeros(features), np.eye(features, len(self._axes)))
+        radius = trust_radius(len(self._axes))
+        near = lowest_point(model, gaussian.mean, gaussian.root, radius, repair)
+        far = lowest_point(model, gaussian.mean, gaussian.root, REACH * radius, repair)
         proposals = self._embed(np.array([far] if (far == near).all() else [far, near]))
         self._ready = proposals[~guide.risky(proposals)]
-        if trust == 0:
-            return
-        step = gaussian.to_steps(near)
-        nearness = math.log(math.sqrt(step @ step) / (AIM * radius) + 1e-9)
-        growth = min(MAX_GROWTH, max(-MAX_SHRINK, SHRINK * nearness))
-        curvatures, directions = model.principal
-        bends = np.log(np.abs(curvatures) + 1e-8 * np.abs(curvatures).max() + 1e-100)
-        bends = np.clip(bends - bends.sum() / len(bends), -MAX_BEND, MAX_BEND)
-        factors = np.exp(trust * (growth - 0.5 * BEND * (bends - bends.sum() / len(bends))))
-        change = (directions * factors) @ directions.T
-        gaussian.mean = gaussian.to_points(trust * PULL * step)
-        gaussian.set_root(gaussian.root @ change)
-        guide.rebase(trust * PULL * step, change)
+        if guide.trust > 0:
+            shift, change = steer(
+                model, gaussian.to_steps(near), guide.trust, gaussian.root[self._held]
+            )
+            gaussian.mean = gaussian.to_points(shift)
+            gaussian.set_root(gaussian.root @ change)
+            guide.rebase(shift, change)
 
     def _draw(self, count: int) -> Floats:
         drawn = max(count, min(CANDIDATES * count, MAX_CANDIDATES)) if self._guide else count
         points = self._embed(self._gaussian.sample(drawn, self._rng).clip(0.0, 1.0))
         self._categories.draw(points)
-        return points[self._guide.choose(points, count)] if self._guide else points
+        return points[self._guide.choose(self._task.snap(points), count)] if self._guide else points
 
     def _reason_to_stop(self) -> Stop | None:
-        leaders = self._leaders
-        leaders.append(float(self.latest.costs[0]))
-        if self.step < MIN_STEP or self.spread <= ROUNDING * abs(self.cost) < math.inf:
+        self._leaders.append(float(self.latest.costs[0]))
+        leaders = list(self._leaders)
+        if self.cost == math.inf:
+            return "stalled"
+        recent, rounding = leaders[-LEVEL_GENERATIONS:], ROUNDING * abs(self.cost)
+        level = len(recent) == LEVEL_GENERATIONS and max(recent) - self.cost <= rounding
+        if (level and not self._task.noisy) or 0 < self.step < MIN_STEP:
             return "converged"
-        if len(leaders) == leaders.maxlen:
+        if len(leaders) == self._leaders.maxlen:
             third = len(leaders) // 3
-            history = list(leaders)
-            if sorted(history[-third:])[third // 2] >= sorted(history[:third])[third // 2]:
+            if sorted(leaders[-third:])[third // 2] >= sorted(leaders[:third])[third // 2]:
                 return "stalled"
         return None
 
-    def _repair(self, coordinates: Floats) -> Floats:
-        return coordinates.clip(0.0, 1.0)
-
-    def _to_steps(self, points: Floats) -> Floats:
-        return self._gaussian.to_steps(points[:, self._axes])
+    def _features(self, points: Floats) -> Floats:
+        """Points as the model reads them: steps, then how their categories differ from the best."""
+        if not self._categories:
+            return self._gaussian.to_steps(points)
+        codes = self._categories.encode(points) - self._categories.encode(self._anchor)
+        return np.hstack([self._gaussian.to_steps(points[:, self._axes]), codes])
 
     def _embed(self, coordinates: Floats) -> Floats:
-        """Whole points, which make the same choices as the best one."""
+        """Whole points, in the categories of the best one."""
         if not self._categories:
             return coordinates
-        points = np.tile(
-            self.best.points[0] if len(self.best) else self._start, (len(coordinates), 1)
-        )
+        points = np.repeat(self._anchor, len(coordinates), axis=0)
         points[:, self._axes] = coordinates
         return points

@@ -87,6 +87,17 @@ class Gaussian:
         """Multiply the deviation along each axis."""
         self.set_root(self.root * (factors[:, None] if self.full else factors))
 
+    def shape_like(self, points: Floats) -> None:
+        """Take the covariance of `points`, made a little rounder as they are few."""
+        offsets = (points - points.mean(axis=0)) / math.sqrt(len(points))
+        deviations = np.linalg.norm(offsets, axis=0)
+        deviations = np.maximum(deviations, 1e-4 * deviations.max(initial=1e-8))
+        if self.full:
+            padding = np.diag(deviations) * (0.01 if len(points) > 2 * len(deviations) else 0.5)
+            self.set_root(np.linalg.qr(np.vstack([offsets, padding]), mode="r").T)
+        else:
+            self.set_root(deviations)
+
     def learn(self, ranked: Floats, pace: float) -> None:
         """One generation from points ranked best first. `pace` scales how fast the shape moves."""
         count, d = ranked.shape

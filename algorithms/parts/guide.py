@@ -17,6 +17,12 @@ MEMORY = 2  # points kept, for each that is fitted
 TWIN_DISTANCE = 0.05  # in steps; of points this close, such as a stencil's, one is kept
 NOISE = 0.015  # the model's relative error, squared, when it predicts nothing
 CLOSE_RANK = 0.02  # errors are taken to shrink with the value, down to this quantile
+NOISY_SIZE = 3
+NOISY_RANK = 0.5
+CERR = 0.1
+NW = 1.0
+NERR = 2.0
+CPOW = 1.5
 SMOOTHING = 0.43
 DOUBTFUL, RELIABLE = 0.3, 0.9  # rank correlations at which trust is 0 and 1
 
@@ -30,6 +36,9 @@ class Guide:
         self._to_steps = to_steps
         coefficients = (task.dimension + 1) * (task.dimension + 2) / 2
         self._size = int(np.clip(POINTS_PER_COEFFICIENT * coefficients, MIN_POINTS, MAX_POINTS))
+        if task.noisy:
+            self._size = min(MAX_POINTS, NOISY_SIZE * self._size)
+        self._units = np.ones(0)  # of the constraints
         self._near = Results.empty(task.dimension)
         self._news: list[Results] = []
         self._correlation = 0.5
@@ -65,12 +74,16 @@ class Guide:
         if len(rows) > len(axes) + 2:
             targets, errors = self._targets(known[rows], steps[rows])
             noise = NOISE * (1.001 - self._correlation) * (errors**2 + 1e-3)
+            axes = np.hstack([axes, np.zeros((len(axes), steps.shape[1] - len(axes)))])
             self.model = quadratic.fit(steps[rows], targets, noise, axes)
 
     def rebase(self, origin: Floats, basis: Floats) -> None:
         """Follow a change of metric, in which an old step is origin + basis @ the new one."""
         if self.model is not None:
-            self.model = self.model.within(origin, basis)
+            d, features = len(origin), self.model.gradient.shape[1]
+            whole = np.eye(features)
+            whole[:d, :d] = basis
+            self.model = self.model.within(np.append(origin, np.zeros(features - d)), whole)
 
     def choose(self, candidates: Floats, count: int) -> Ints:
         """The rows of the `count` most promising candidates, in their own order."""
@@ -98,11 +111,17 @@ class Guide:
         unit = levels[len(levels) // 2] or levels[-1] or 1.0
         heights = np.minimum(heights / unit, 1e50)
         if not data.constraints.size:
-            return heights[:, None], heights + levels[int(CLOSE_RANK * len(levels))] / unit
+            close = levels[int((NOISY_RANK if self._noisy else CLOSE_RANK) * len(levels))]
+            if self._noisy and NW:
+                distances = np.einsum("ij,ij->i", steps, steps)
+                return heights[:, None], NERR * (
+                    distances / (np.median(distances) + 1e-100) + 0.3
+                ) ** NW
+            return heights[:, None], heights + close / unit
         self._units = np.median(np.abs(data.constraints), axis=0) + 1e-100
         targets = np.column_stack([heights, np.clip(data.constraints / self._units, -1e50, 1e50)])
         distances = np.einsum("ij,ij->i", steps, steps)
-        return targets, (distances / (np.median(distances) + 1e-100)) ** 1.5 * 0.1
+        return targets, (distances / (np.median(distances) + 1e-100)) ** CPOW * CERR
 
 
 def _nearest_distinct(steps: Floats, repeats: bool) -> Ints:

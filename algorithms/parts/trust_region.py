@@ -11,6 +11,7 @@ from algorithms.parts.quadratic import Quadratic
 SHIFTS = np.append(0.0, np.logspace(-5, 0.01, 50))[:, None]
 MAX_ROUNDS = 4  # of pinning coordinates and solving for the rest
 MAX_ITERATIONS = 25
+HALF = True
 
 
 def lowest_point(
@@ -26,7 +27,7 @@ def lowest_point(
     are solved for again.
     """
     pinned = np.zeros(len(origin), dtype=bool)
-    for _ in range(MAX_ROUNDS):
+    for round_ in range(MAX_ROUNDS):
         if len(model.constant) == 1:
             step = _free_step(model, radius)
         else:
@@ -34,6 +35,9 @@ def lowest_point(
         wanted = origin + root @ step
         point = repair(wanted)
         moved = (point != wanted) & ~pinned
+        if HALF and moved.sum() > 2 and round_ < MAX_ROUNDS - 2:  # the surest first
+            spans = np.square(root).sum(axis=1)
+            moved &= spans <= np.median(spans[moved])
         pinned |= moved
         if not moved.any() or pinned.all():
             break

@@ -1,0 +1,46 @@
+"""How a trusted model moves, sizes and bends a Gaussian."""
+
+import math
+
+import numpy as np
+
+from algorithms.cube import Floats
+from algorithms.parts.quadratic import Quadratic
+
+RADIUS = 0.8  # of the trust region, in typical step lengths
+PULL = 0.12  # how far the mean moves toward the model's lowest point
+AIM = 0.5  # the step size shrinks when that point is within this many radii
+SHRINK, MAX_SHRINK, MAX_GROWTH = 0.1, 0.2, 0.035  # of the logarithm of the step size
+BEND = 0.48  # the power of the inverse Hessian that one generation applies
+MAX_BEND = 1.8  # on the logarithm of a curvature
+
+
+def trust_radius(dimension: int) -> float:
+    return RADIUS * math.sqrt(dimension)
+
+
+def steer(model: Quadratic, lowest: Floats, trust: float, held: Floats) -> tuple[Floats, Floats]:
+    """The new mean as a step, and the matrix that turns new steps into old ones.
+
+    `lowest` is the step to the model's lowest point. The spread along each row of `held` is kept.
+    """
+    d = len(lowest)
+    nearness = math.log(math.sqrt(lowest @ lowest) / (AIM * trust_radius(d)) + 1e-9)
+    growth = min(MAX_GROWTH, max(-MAX_SHRINK, SHRINK * nearness))
+    if len(held):
+        free = np.linalg.qr(held.T, mode="complete")[0][:, len(held) :]
+        curvatures, directions = model.within(np.zeros(d), free).principal
+        directions = free @ directions
+    else:
+        curvatures, directions = model.principal
+    change = np.eye(d)
+    if count := len(curvatures):
+        bends = np.log(np.abs(curvatures) + 1e-8 * np.abs(curvatures).max() + 1e-100)
+        bends = (bends - bends.sum() / count).clip(-MAX_BEND, MAX_BEND)
+        bend = BEND if len(model.constant) == 1 else CBEND
+        factors = np.expm1(trust * (growth - 0.5 * bend * (bends - bends.sum() / count)))
+        change += (directions * factors) @ directions.T
+    return trust * PULL * lowest, change
+
+
+CBEND = 0.0
