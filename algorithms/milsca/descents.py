@@ -15,15 +15,17 @@ from algorithms.parts.covariance import CovarianceSearch
 Kind = Literal["wide", "cluster", "hop"]
 
 YOUTH = (30, 1.5)  # generations, a + b d^2, in which a search is not expected to show much
-THRIVING = 0.1  # the spread of costs falls to this share in half that time
+THRIVING = 0.05  # the spread of costs falls to this share in half that time
 MIN_GENERATIONS = 5
-HOPELESS = 10.0  # a search this many times its own spread above the best cannot matter
+HOPELESS = 4.0  # a search this many times its own spread above the best cannot matter
 NARROWED = 0.3  # of the first step: from here on a search is bound to its basin
 WIDE_NARROWED = 0.01  # a wide search passes over many small basins on its way
 SAME_BASIN = 2.0  # steps
-PROMOTED = 0.4  # the share of scouts that go on, each time that their age doubles
+PROMOTED = 0.3  # the share of scouts that go on, each time that their age doubles
 MAX_RECORDS = 200
-RUNG = 1.0
+RUNG = 0.6
+KILL = True
+LHOPELESS = 30
 
 
 class Descent:
@@ -41,15 +43,30 @@ class Descent:
 
     @property
     def thriving(self) -> bool:
-        return self.young or self._spreads[-1] <= THRIVING * self._spreads[0]
+        spreads, window = self._spreads, self._youth // 2
+        return len(spreads) < window // 2 or spreads[-1] <= spreads[0] * THRIVING ** (
+            len(spreads) / window
+        )
+
+    @property
+    def stuck(self) -> bool:
+        return (
+            KILL
+            and not self.thriving
+            and self.search.step < NARROWED * self._first_step
+            and len(self._spreads) == self._spreads.maxlen
+        )
 
     def end_generation(self) -> None:
         self._spreads.append(self.search.spread)
 
-    def is_hopeless(self, best: float) -> bool:
+    def is_hopeless(self, best: float, leads: bool) -> bool:
         search = self.search
         gap = search.cost - best
-        return search.generations >= MIN_GENERATIONS and gap > HOPELESS * search.spread
+        return (
+            search.generations >= MIN_GENERATIONS
+            and gap > (LHOPELESS if leads else HOPELESS) * search.spread
+        )
 
     def is_bound_for(self, optima: Floats) -> bool:
         step = self.search.step

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
 MAX_SAMPLE = 512  # the best so many are kept
 MAX_VISITED = 256
-LEVEL_SET = 12  # cutting stops before fewer points than this are left
+LEVEL_SET = 8  # cutting stops before fewer points than this are left
 CLUSTERS = 6
+DPOW = 0.5
 
 
 class Starts:
@@ -57,7 +58,7 @@ class Starts:
         known = np.array([*self._visited, *self.optima])
         distances = squared_distances(survivors.points[rows], known).min(axis=1)
         weights = (1 - self._settings.rank_weight) ** np.arange(len(rows))
-        point = survivors.points[rows[np.argmax(weights * distances)]]
+        point = survivors.points[rows[np.argmax(weights * distances**DPOW)]]
         self._sample = [self.sample[(self.sample.points != point).any(axis=1)] or self.sample]
         return point
 

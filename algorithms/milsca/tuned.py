@@ -26,17 +26,18 @@ if TYPE_CHECKING:
 SAMPLE = -1  # in place of a search's number
 MEMBERS = 10
 WIDE_STEP, WARM_STEP = 0.2, 0.1
-CLUSTER_STEPS, HOP_STEPS, MIGRANT_STEPS = (0.03, 0.12), (0.02, 0.2), (1e-6, 0.03)
+CLUSTER_STEPS, HOP_STEPS, MIGRANT_STEPS = (0.02, 0.08), (0.02, 0.2), (1e-6, 0.03)
 GROWTH, MAX_POPULATION = 2.0, 2048
-HOP_SHARE = 0.3  # of the scouts
-SAMPLE_PER_SCOUT = 6  # fresh uniform points, for each dimension
+HOP_SHARE = 0.2  # of the scouts
+SAMPLE_PER_SCOUT = 12  # fresh uniform points, for each dimension
 MAX_SCOUTS = 12
 FULL_WIDTH = 8  # populations in flight, past which even a young first search has company
-THRIVING_WEIGHT, CRAWLING_WEIGHT = 6.0, 0.4  # of the leader, beside 1 for wide and 1 for scouts
-WINNER_WEIGHT = 2.0  # for whichever of those two found the best point
+THRIVING_WEIGHT, CRAWLING_WEIGHT = 1.5, 0.1  # of the leader, beside 1 for wide and 1 for scouts
+WINNER_WEIGHT = 1.0  # for whichever of those two found the best point
 THRIVING_APPETITE, APPETITE = 16.0, 5.0
 WARM_POOL, WARM_ELITE = 100, 5  # points for each dimension
-WIDE_WEIGHT = 1.0
+WIDE_WEIGHT = 0.5
+SPOP = 0.7
 
 
 class TunedMILSCA(Algorithm):
@@ -51,7 +52,6 @@ class TunedMILSCA(Algorithm):
         self._numbers = counter()
         self._descents: dict[int, Descent] = {}
         self._leader: int | None = None
-        self._winner: Kind | None = None
         self._heats = Heats(task.dimension)
         self._population = self._usual_population = default_population(task.dimension)
         self._members = Results.empty(task.dimension)  # the ends of searches, and migrants
@@ -112,7 +112,7 @@ class TunedMILSCA(Algorithm):
         self._best = float(usable.costs.min())
         self._starts.add(usable[: self._sample_size])
         self._sample_awaited = 0
-        self._leader = self._open("wide", usable.best().points[0], WARM_STEP)
+        self._leader = self._open("wide", usable.best().points[0], WARM_STEP, self._population)
         elite = _in_general_position(usable.best(WARM_POOL * d))
         if len(elite := elite[: min(WARM_ELITE * d, len(usable) // 4)]) > d + 1:
             self._descents[self._leader].search.shape_like(elite.points)
@@ -141,17 +141,17 @@ class TunedMILSCA(Algorithm):
             self._leader = self._open_wide(in_flight)
         elif self._leader is None and self._newcomer is not None:
             self._leader = self._open_migrant(self._newcomer)
-        weights = {"wide": WIDE_WEIGHT, "scout": 1.0, "leader": 0.0}
-        if self._winner is not None:
-            weights["wide" if self._winner == "wide" else "scout"] *= WINNER_WEIGHT
+        wide = min(0.85, max(0.3, self.task.dimension / 10 - 0.3))
+        weights = {"wide": wide, "scout": 1 - wide, "leader": 0.0}
         self.appetite = APPETITE
         if self._leader is not None:
             leader = self._descents[self._leader]
-            weights["leader"] = THRIVING_WEIGHT if leader.thriving else CRAWLING_WEIGHT
-            self.appetite = THRIVING_APPETITE if leader.thriving else APPETITE
             alone = len(self._descents) == 1 and not len(self._ended)
+            thriving = leader.thriving or (self._leader == 0 and leader.young)
+            weights["leader"] = THRIVING_WEIGHT if thriving else CRAWLING_WEIGHT
+            self.appetite = THRIVING_APPETITE if thriving else APPETITE
             narrow = in_flight <= FULL_WIDTH * self._usual_population
-            if alone and (self.task.noisy or (leader.thriving and narrow)):
+            if alone and (self.task.noisy or (thriving and narrow)):
                 return
         total = sum(weights.values())
         scouts = math.ceil(weights["scout"] / total * in_flight / self._usual_population)
@@ -186,12 +186,14 @@ class TunedMILSCA(Algorithm):
         self._newcomer = None
         gaps = np.sqrt(np.square(self.population().points - start).mean(axis=1))
         step = np.clip(0.3 * gaps[gaps > 0].min(initial=1.0), *MIGRANT_STEPS)
-        return self._open("hop", start, float(step))
+        return self._open("hop", start, float(step), self._usual_population)
 
     def _open(self, kind: Kind, start: Floats, step: float, population: int | None = None) -> int:
         self._starts.visit(start)
-        search = CovarianceSearch(self.task, self.rng, start, step, population)
-        search.observe(self._starts.sample[: 4 * self._sample_size])
+        search = CovarianceSearch(
+            self.task, self.rng, start, step, population or int(SPOP * self._usual_population)
+        )
+        search.observe(self._starts.sample)
         descent, number = Descent(kind, search, self.task.dimension), next(self._numbers)
         descent.turn = min((other.turn for other in self._descents.values()), default=0.0)
         self._descents[number] = descent
@@ -209,11 +211,14 @@ class TunedMILSCA(Algorithm):
         descent.end_generation()
         self._planned = False
         if search.cost < self._best:
-            if number != self._leader:
-                self._winner = descent.kind
             self._best, self._leader, self._newcomer = search.cost, number, None
-        outrun = self._heats.eliminates(descent) and number != self._leader
-        if search.stopped or outrun or descent.is_hopeless(self._best) or self._repeats(number):
+        outrun = (self._heats.eliminates(descent) or descent.stuck) and number != self._leader
+        if (
+            search.stopped
+            or outrun
+            or descent.is_hopeless(self._best, number == self._leader)
+            or self._repeats(number)
+        ):
             self._end(number)
 
     def _repeats(self, number: int) -> bool:

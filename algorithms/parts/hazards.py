@@ -3,16 +3,13 @@
 import numpy as np
 
 from algorithms.cube import Floats, Mask
+from algorithms.parts.clustering import squared_distances
 
-# A point is safe if its nearest failure is this many times farther than its nearest success.
-CAUTION = 1.5
+MAX_RISK = 0.2  # above the rate of failures that strike at random
 
 
 def risky(candidates: Floats, known: Floats, failed: Mask) -> Mask:
-    """Which candidates lie nearer to the known failures than is wise."""
-    from scipy.spatial.distance import cdist
-
-    if failed.all() or not failed.any():
-        return np.zeros(len(candidates), dtype=bool)
-    to_failure = cdist(candidates, known[failed]).min(axis=1)
-    return to_failure < CAUTION * cdist(candidates, known[~failed]).min(axis=1)
+    """Which candidates have too many failures among their neighbours, the nearest counting most."""
+    squares = squared_distances(candidates, known) + 1e-300
+    weights = (squares.min(axis=1, keepdims=True) / squares) ** (1 + known.shape[1] / 2)
+    return weights @ failed > MAX_RISK * weights.sum(axis=1)

@@ -19,11 +19,15 @@ if TYPE_CHECKING:
     from algorithms.spo.settings import SPO
 
 DESCENT, OTHER = -1, -2  # in place of the axis of an arm's probe
-DESCENT_SHARE = 0.6
-MAX_DESCENTS = 64
+HOP_SHARE = 0.6  # of the points, once the centre is polished and the arms find nothing
+MAX_HOPS = 64
 KICKS = (0.03, 0.5)
-HORIZON = 30  # a descent ends if this many steps at its present rate would not reach the centre
-APPETITE = 0.7
+HORIZON = 30  # a hop ends if this many steps at its present pace would not reach the centre
+LEAP = 10  # an arm's gain is a leap if it is this many times the last gain of another kind
+LEAP_MEMORY = 40  # probes for each axis, in which the promise of a leap fades
+APPETITE, LEAP_APPETITE, SLOPE_APPETITE = 0.7, 15.0, 40.0
+SLOPE_DIMENSION = 20  # below this, a quadratic model comes cheaper than slopes do
+LEAST_LEAD, LEAD_FADING = 0.1, 0.3
 
 
 class TunedSPO(Algorithm):
@@ -31,31 +35,32 @@ class TunedSPO(Algorithm):
         super().__init__(task, rng)
         self.appetite = APPETITE
         self._arms = Arms(settings, task, rng)
-        self._notes = Notes(
-            2
-        )  # an axis and the centre's cost then, or DESCENT and an id in `_jobs`
+        self._notes = Notes(2)  # an axis and the centre's cost then, or DESCENT and a job's id
         self._jobs = Jobs(task.dimension)
         self._centre = Results.empty(task.dimension)
-        self._cost = math.inf
-        self._merges: list[tuple[int, float]] = []  # axis and coordinate
+        self._cost = self._polished_cost = math.inf
+        self._gains: dict[int, float] = {}  # for an axis, a coordinate that lowered the cost
         self._smooth = not (task.noisy or task.cheap) and len(task.discrete) < task.dimension
         self._polishing = False
-        self._polished = math.inf
-        self._descent_points = self._asked = 0
+        self._pace = math.inf  # the last gain that no arm made
+        self._promise = 0.0  # 1 after a leap
+        self._lead = 1.0  # how often slopes have lately gained faster than the other islands
+        self._allowance = 0.0  # points that descents may take
+        self._descent_points = self._observed = 0
         self._ends: list[Optimum] = []
 
     def ask(self, count: int) -> Floats:
         if self._cost == math.inf:
             self._notes.write(np.full((count, 2), OTHER))
             return self.rng.random((count, self.task.dimension))
-        self._asked += count
-        points = self._merged(count)
+        points = self._merged_gains()
         if len(points) < count and self._smooth:
             points = np.concatenate([points, self._descending(count - len(points))])
         if len(points) < count:
             probes, axes = self._arms.probe(self._centre.points[0], count - len(points))
             self._notes.write(np.column_stack([axes, np.full(len(axes), self._cost)]))
             points = np.concatenate([points, probes])
+        self.appetite = APPETITE + LEAP_APPETITE * self._promise + self._appetite_for_slopes()
         return points
 
     def tell(self, results: Results) -> None:
@@ -69,14 +74,19 @@ class TunedSPO(Algorithm):
         if len(gains) > 1 or (len(gains) and marks[gains[0]] != self._cost):
             gains = gains[np.argsort(-results.costs[gains])]
             axes = kinds[gains].astype(np.int64)
-            self._merges += zip(axes.tolist(), results.points[gains, axes].tolist(), strict=True)
-        self._offer(results[~descending])
+            self._gains.update(zip(axes.tolist(), results.points[gains, axes], strict=True))
+        self._promise *= math.exp(-len(results) / (LEAP_MEMORY * self.task.dimension))
+        if self._move_centre(results[~descending]) > LEAP * self._pace and not self.task.noisy:
+            self._promise = 1.0
+
+    def observe(self, results: Results) -> None:
+        self._observed += len(results)
 
     def adopt(self, migrants: Results, replacement: Replacement) -> Mask:
         """The centre is its only member, so every rule names the same rival."""
         accepted = np.zeros(len(migrants), dtype=bool)
-        if self._offer(migrants):
-            accepted[migrants.costs.argmin()] = True
+        if gain := self._move_centre(migrants):
+            accepted[migrants.costs.argmin()], self._pace = True, gain
         return accepted
 
     def population(self) -> Results:
@@ -86,34 +96,45 @@ class TunedSPO(Algorithm):
         ends, self._ends = self._ends, []
         return ends
 
-    def _offer(self, results: Results) -> bool:
-        if better := bool(results.costs.min(initial=math.inf) < self._cost):
-            self._centre = results.best()
-            self._cost = float(self._centre.costs[0])
-        return better
+    def _move_centre(self, results: Results) -> float:
+        """Go to the best of `results` if that is better. Returns the gain."""
+        before = self._cost
+        if results.costs.min(initial=math.inf) >= before:
+            return 0.0
+        self._centre = results.best()
+        self._cost = float(self._centre.costs[0])
+        return before - self._cost
 
-    def _merged(self, count: int) -> Floats:
+    def _appetite_for_slopes(self) -> float:
+        """A stencil waits for its slowest point, so it suits few workers and many dimensions."""
+        d = self.task.dimension
+        fitness = min(1.0, d / SLOPE_DIMENSION) * min(1.0, d / (4 * self.task.workers)) ** 2
+        return SLOPE_APPETITE * fitness * max(self._lead, LEAST_LEAD) * self._polishing
+
+    def _merged_gains(self) -> Floats:
         """Gains that were made side by side, on different axes, tried together."""
-        if not self._merges:
+        if not self._gains:
             return self._centre.points[:0]
         point = self._centre.points.copy()
-        for axis, coordinate in self._merges:
-            point[0, axis] = coordinate
-        self._merges = []
+        point[0, list(self._gains)] = list(self._gains.values())
+        self._gains = {}
         self._notes.write(np.full((1, 2), OTHER))
         return point
 
     def _descending(self, most: int) -> Floats:
         jobs = self._jobs
-        due = min(most, math.ceil(DESCENT_SHARE * self._asked) - self._descent_points)
-        if not self._polishing and self._cost < self._polished:
+        if not self._polishing and self._cost < self._polished_cost:
             jobs.start(self._polish())
-        while jobs.ready < due and jobs.running < MAX_DESCENTS and not self._polishing:
+        share = (1 - 0.9 * self._promise) * (1.0 if self._polishing else HOP_SHARE)
+        self._allowance = min(self._allowance + share * most, most + 1.0)
+        due = min(most, int(self._allowance))
+        while jobs.ready < due and jobs.running < MAX_HOPS and not self._polishing:
             jobs.start(self._hop())
-        points = jobs.ask(most if self._polishing else max(0, due))
+        points = jobs.ask(due)
         ids = self._descent_points + np.arange(len(points))
-        self._descent_points += len(points)
         self._notes.write(np.column_stack([np.full(len(ids), DESCENT), ids]))
+        self._descent_points += len(points)
+        self._allowance -= len(points)
         return points
 
     def _polish(self) -> Steps[None]:
@@ -121,11 +142,14 @@ class TunedSPO(Algorithm):
         self._polishing = True
         stencil, failures = Stencil(self.task), 0
         while failures < 2:
-            start = self._centre
+            start, spent, observed = self._centre, self._descent_points, self._observed
             found = yield from stencil.descend(start)
             failures = failures + 1 if found is start else 0
-            self._offer(found)
-        self._polishing, self._polished = False, self._cost
+            own = float(start.costs[0] - found.costs[0]) / max(1, self._descent_points - spent)
+            others = (float(start.costs[0]) - self._cost) / max(1, self._observed - observed)
+            self._lead += LEAD_FADING * ((own > others) - self._lead)
+            self._pace = self._move_centre(found) or self._pace
+        self._polishing, self._polished_cost = False, self._cost
         if start is self._centre:
             self._ends.append(Optimum(start.points[0], self._cost, True))
 
@@ -135,10 +159,10 @@ class TunedSPO(Algorithm):
         offset = kick * self.rng.standard_normal(self._centre.points.shape)
         here = yield reflect(self._centre.points + offset)
         stencil, pace = Stencil(self.task), math.inf
-        while here.feasible[0] and HORIZON * pace > here.costs[0] - self._cost >= 0:
+        while here.feasible[0] and HORIZON * pace > float(here.costs[0]) - self._cost >= 0:
             found = yield from stencil.descend(here)
+            if found is here:
+                break
             gain = float(here.costs[0] - found.costs[0])
             here, pace = found, gain if pace == math.inf else 0.5 * (pace + gain)
-            if not gain:
-                break
-        self._offer(here)
+        self._move_centre(here)
