@@ -4,7 +4,6 @@ import io
 import os
 import signal
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -93,7 +92,7 @@ def resume(
         )
     options = {"budget": budget, "workers": workers, "address": address, "run_dir": str(folder)}
     options["accept_changes"] = accept_changes or None
-    return _run(Experiment(origin["values"], Path(origin["folder"])), assignments, options, json)
+    return _run(Experiment.from_origin(origin), assignments, options, json)
 
 
 @app.command(sort_key=2)
@@ -194,10 +193,10 @@ def _run(
     experiment: Any, assignments: list[str] | None, options: dict[str, Any], json: bool
 ) -> int:
     from experiments.files import parse_assignments
-    from experiments.printing import print_result
+    from experiments.printing import chatter_to_stderr, print_result
 
     given = {key: value for key, value in options.items() if value is not None}
-    with redirect_stdout(sys.stderr):  # what the objective prints is not the result
+    with chatter_to_stderr():
         result = experiment.but(parse_assignments(assignments or []) | given).run()
     print_result(result, json)
     if number := result.log.ending["signal"]:

@@ -1,12 +1,14 @@
 """Experiment files: the settings of `islands.minimize`, under the same names, in TOML."""
 
 import copy
+import os
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import tomli_w
 from pydantic import BaseModel, ConfigDict
 
 from experiments.loading import load
@@ -66,6 +68,7 @@ def changed(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
         *parents, last = key.split(".")
         if parents[:1] == ["algorithms"]:
             entries = result.get("algorithms", Settings.model_fields["algorithms"].default)
+            entries = entries if isinstance(entries, list | tuple) else [entries]
             result["algorithms"] = [{"name": e} if isinstance(e, str) else e for e in entries]
         table: Any = result
         try:
@@ -85,6 +88,10 @@ class Experiment:
     @classmethod
     def read(cls, path: Path) -> Self:
         return cls(read_toml(path), path.resolve().parent)
+
+    @classmethod
+    def from_origin(cls, origin: dict[str, str]) -> Self:
+        return cls(tomllib.loads(origin["toml"]), Path(origin["folder"]))
 
     def but(self, changes: Mapping[str, Any]) -> Self:
         """With changes from the command line, whose paths are relative to the working folder."""
@@ -134,14 +141,14 @@ class Experiment:
         values = {k: v for k, v in self.values.items() if k not in ("accept_changes", "run_dir")}
         if isinstance(uri := values.get("tracking"), str) and address.without_password(uri) != uri:
             del values["tracking"]
-        return {"values": values, "folder": str(self.folder)}
+        return {"toml": tomli_w.dumps(values), "folder": str(self.folder)}
 
 
 def _anchored(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     anchored = dict(values)
     for key in ("initial", "run_dir"):
         if isinstance(path := values.get(key), str) and path:
-            anchored[key] = str(folder / Path(path).expanduser())
+            anchored[key] = str(folder / os.path.expanduser(path))  # noqa: PTH111  (it never raises)
     if isinstance(uri := values.get("tracking"), str) and (file := address.sqlite_file(uri)):
-        anchored["tracking"] = f"{address.SQLITE}{folder / file}"
+        anchored["tracking"] = address.sqlite_uri(folder / file)
     return anchored

@@ -20,6 +20,7 @@ from islands.errors import InputError, brief, unknown
 # Users have folders and files with these names too.
 COMMON_NAMES = ("algorithms", "experiments")
 HOME = Path(__file__).resolve().parents[1]
+_added: list[Path] = []  # to sys.path, by this module
 
 
 def load(reference: Any, folder: Path, key: str) -> Any:
@@ -71,7 +72,7 @@ def _importing_from(*folders: Path) -> Iterator[None]:
         for folder in dict.fromkeys(folders)
         if not folder.is_relative_to(HOME / "experiments")
     ]
-    sys.path[:0] = [str(folder) for folder in own if str(folder) not in sys.path]
+    _move_to(own)
     taken = [
         name for name in COMMON_NAMES for folder in own if folder != HOME and _has(folder, name)
     ]
@@ -86,6 +87,22 @@ def _importing_from(*folders: Path) -> Iterator[None]:
         yield
     finally:
         sys.modules.update({HIDDEN + name: module for name, module in take_out().items()} | ours)
+
+
+def _move_to(folders: list[Path]) -> None:
+    """Forget the modules of folders that were loaded from before: these may have the same names."""
+    if not set(folders) <= set(_added):
+        for left in set(_added) - set(folders):
+            for name, module in list(sys.modules.items()):
+                file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+                top = left / name.removeprefix(HIDDEN).partition(".")[0]
+                if file == Path(f"{top}.py") or top in file.parents:
+                    del sys.modules[name]
+            _added.remove(left)
+            sys.path[:] = [entry for entry in sys.path if entry != str(left)]
+    new = [folder for folder in folders if str(folder) not in sys.path and folder != HOME]
+    _added.extend(new)
+    sys.path[:0] = map(str, new)
 
 
 def _has(folder: Path, name: str) -> bool:

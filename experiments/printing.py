@@ -1,5 +1,9 @@
 """Results and status as text on standard output."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from pydantic_core import to_json
@@ -9,10 +13,23 @@ from rich.table import Table
 from islands.views.diagnosis import Diagnosis
 from islands.views.display import island_table
 from islands.views.result import Result
-from islands.views.wording import named_values, number, point
+from islands.views.wording import named_values, number, plus_minus, point
 
 MOST_OPTIMA = 10
 MOST_FAILURES = 10
+
+
+@contextmanager
+def chatter_to_stderr() -> Iterator[None]:
+    """What an objective prints, or a program that it starts, is not the result."""
+    output = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(output, 1)
+        os.close(output)
 
 
 def print_result(result: Result, as_json: bool) -> None:
@@ -41,10 +58,9 @@ def print_status(result: Result, as_json: bool) -> None:
 def _print_best(console: Console, result: Result) -> None:
     if result.x is None:
         return
-    error = "" if result.stderr is None else f" +- {result.stderr:.2g}"
     heading = "best value" if result.success else "value (infeasible)"
     values = [(f"  {name}", repr(value)) for name, value in named_values(result.x).items()]
-    console.print(_grid([(heading, f"{result.fun!r}{error}"), *values]))
+    console.print(_grid([(heading, f"{result.fun!r}{plus_minus(result.stderr)}"), *values]))
     if len(result.optima) > 1:
         table = Table("optimum", "value", "converged", "at", box=None, pad_edge=False)
         for rank, optimum in enumerate(result.optima[:MOST_OPTIMA], 1):

@@ -1,6 +1,8 @@
 """An island-model optimizer for expensive objectives. Start with `minimize`."""
 
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -54,8 +56,18 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
+            _check_not_shadowed()
             return globals().setdefault(name, getattr(import_module(home), name))
     raise AttributeError(f"module 'islands' has no attribute {name!r}")
+
+
+def _check_not_shadowed() -> None:
+    spec, ours = find_spec("algorithms"), Path(__file__).parents[1] / "algorithms" / "__init__.py"
+    if spec and spec.origin and Path(spec.origin).resolve() != ours.resolve():
+        raise ImportError(
+            f"{spec.origin} hides the package `algorithms`, which islands needs: "
+            "rename it, or run an experiment file with the `islands` command"
+        )
 
 
 def __dir__() -> list[str]:

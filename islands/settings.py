@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
 
@@ -82,6 +83,7 @@ def _tracking(given: Any) -> str | Literal[False] | None:
     if given is False:
         return given
     if isinstance(given, str) and re.match(r"(?!file:)[\w+-]+://|databricks$", given):
+        urlsplit(given)  # raises ValueError for a malformed host
         return given
     raise ValueError(
         "should be an MLflow URI, such as sqlite:///mlflow.db or http://host, or False"

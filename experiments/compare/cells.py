@@ -20,6 +20,7 @@ from experiments.problems import Problem
 from islands.backends.simulated import Simulated
 from islands.driver.run import run
 from islands.problem.identity import identify
+from islands.problem.initial import read_initial
 from islands.problem.space import Space
 from islands.settings import Settings
 from islands.views.diagnosis import Diagnosis
@@ -47,7 +48,9 @@ class Job:
         """Changes with all that an outcome depends on, but the version of islands."""
         settings = self.settings
         facts = (identify(self.objective), Space.of(self.space).describe(), self.direction)
-        return repr((facts, settings.describe(), settings.algorithms, settings.initial))
+        given = settings.initial and read_initial(settings.initial, Space.of(self.space))
+        earlier = given and (given.x.tolist(), given.values.tolist(), given.constraints.tolist())
+        return repr((facts, settings.describe(), settings.algorithms, earlier))
 
 
 @dataclass(frozen=True)

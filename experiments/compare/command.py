@@ -4,7 +4,7 @@ import multiprocessing
 import sys
 from collections.abc import Generator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from experiments.compare.cells import Outcome, Runner
 from experiments.compare.design import Cell, Design
 from experiments.compare.presentation import draw_bands, mlflow_children, tables
 from experiments.files import changed, parse_assignments, read_toml
+from experiments.printing import chatter_to_stderr
 from islands.backends.ray.capacity import usable_cpus
 from islands.checking import checked
 from islands.driver.signals import stopping_on_signals
@@ -33,7 +34,7 @@ def run_comparison(file: Path, assignments: list[str], as_json: bool) -> None:
     home = Path.cwd() if "run_dir" in changes or not design.run_dir else base
     with claim(home / (design.run_dir or f"runs/{file.stem}")) as folder:
         runner = Runner(design, base, folder)
-        with redirect_stdout(sys.stderr), stopping_on_signals():
+        with chatter_to_stderr(), stopping_on_signals():
             outcomes = _run_all(runner, cells)
         members: dict[str, list[tuple[Cell, Outcome]]] = {}
         for cell, outcome in zip(cells, outcomes, strict=True):
@@ -89,5 +90,12 @@ def _run_cells(runner: Runner, cells: list[Cell]) -> Generator[object]:
     with shared_ray(design.address) as cpus:
         # Runs that compete for CPUs would spoil each other's times.
         widest = max(runner.job(cell).settings.workers or cpus for cell in cells)
-        with ThreadPool(design.parallel or max(1, cpus // max(widest, 1))) as threads:
+        at_once = design.parallel or max(1, cpus // max(widest, 1))
+        # One process holds the modules of one folder at a time.
+        folders = {
+            (runner.base / cell.problem).resolve().parent
+            for cell in cells
+            if cell.problem.endswith(".toml")
+        }
+        with ThreadPool(at_once if len(folders) < 2 else 1) as threads:
             yield from threads.imap_unordered(runner.outcome, cells)

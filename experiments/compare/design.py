@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -90,6 +91,9 @@ class Design(BaseModel):
                     for repeat in range(seeds)
                     for setup, own in setups.items()
                 ]
+        runs = Counter((cell.group, cell.problem, cell.setup, cell.repeat) for cell in cells)
+        if (twice := runs.most_common(1)[0])[1] > 1:
+            raise InputError(f"problem {twice[0][1]!r} is listed twice: give each its own group")
         for key in {key for cell in cells for key in cell.settings} & set(RESERVED):
             raise InputError(f"{key} cannot be set for a run: the comparison decides it")
         return cells

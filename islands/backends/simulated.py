@@ -41,7 +41,12 @@ class SimulatedBackend(LocalBackend):
         return batch if self._gate.vectorized else 1
 
     def evaluate(self, job: Job) -> None:
-        duration = float(self._duration())
+        try:
+            duration = float(self._duration())
+        except TypeError as error:
+            raise InputError(
+                f"duration should take no arguments and give seconds: {error}"
+            ) from None
         hangs = self._timeout is not None and duration > self._timeout
         if not (hangs or 0 <= duration < math.inf):
             raise InputError(f"duration() gave {duration}: it should give seconds, from 0 up")

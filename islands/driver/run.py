@@ -3,10 +3,8 @@
 import dataclasses
 import functools
 import math
-import shlex
 import signal
 import tempfile
-from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -15,13 +13,14 @@ from typing import Any, Literal
 from islands.backends.base import Backend
 from islands.backends.inline import InlineBackend
 from islands.backends.simulated import Simulated, SimulatedBackend
+from islands.driver.farewell import how_to_resume, raise_if_it_never_worked, sum_up
 from islands.driver.session import already_over, begin_session, open_journal
-from islands.driver.signals import stopping_on_signals
+from islands.driver.signals import signals_deferred, stopping_on_signals
 from islands.driver.watcher import Watcher
-from islands.errors import InputError, ObjectiveError, RunError, brief
+from islands.errors import InputError, RunError, brief
 from islands.journal.file import Journal
 from islands.journal.folder import claim
-from islands.journal.log import Record, RunLog
+from islands.journal.log import Record
 from islands.problem.command import Command
 from islands.problem.gate import Gate
 from islands.problem.identity import identify
@@ -32,9 +31,7 @@ from islands.search.ending import Ending, stopped_by
 from islands.search.plan import Plan
 from islands.settings import Settings
 from islands.tracking.process import Tracker
-from islands.views.display import Display
 from islands.views.result import Result
-from islands.views.wording import number, point
 
 LAST_WRITE_WAIT_SECONDS = 10
 
@@ -58,18 +55,8 @@ def run(
     if settings.backend != "ray" and settings.workers is None:
         settings = settings.model_copy(update={"workers": 1})
     with ExitStack() as stack:
-        kept = None if settings.run_dir is False else stack.enter_context(claim(settings.run_dir))
-        folder = kept
-        if kept is None and (settings.backend == "ray" or settings.tracking is not False):
-            # Other processes learn of the run through its journal.
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="islands-")))
-        if isinstance(objective, Command):
-            if settings.vectorized:
-                raise InputError("vectorized: a Command takes one point at a time")
-            objective = objective.prepare(list(space.parameters), kept)
-            stack.callback(objective.tidy)
-        bad_infinity = math.inf if direction == "minimize" else -math.inf
-        gate = Gate(objective, space.arguments, settings.vectorized, bad_infinity)
+        kept, folder = _folders(settings, stack)
+        gate = _gate(objective, space, direction, settings, kept, stack)
         search = _prepare_search(gate, settings)
         journal = open_journal(folder, problem, settings)
         over = already_over(journal.log, settings)
@@ -77,34 +64,72 @@ def run(
         tracker = stack.enter_context(
             Tracker(folder, plan.settings.tracking or None, settings.experiment)
         )
+        watcher = Watcher(journal, space.arguments, settings, tracker.start)
         cluster = stack.enter_context(ExitStack())
-        watcher = Watcher(journal.log, space.arguments, settings, tracker.start)
-        resume = _how_to_resume(kept, origin)
-        try:
-            with stopping_on_signals():
-                ending = over or search(plan, journal, watcher, cluster)
-        except KeyboardInterrupt as stop:
-            ending = stopped_by(getattr(stop, "number", signal.SIGINT))
-        except BaseException as error:
-            with suppress(RunError):
-                _end(journal, watcher, Ending("error", f"The run failed: {error}"))
-                watcher.display.say(resume if journal.log.successes else "")
-            raise
-        _end(journal, watcher, ending)
+        ending = _to_the_end(
+            lambda: over or search(plan, journal, watcher, cluster), journal, watcher, kept
+        )
         if initial:
             initial.check_constraints(journal.log.constraint_count)
         result = Result(journal.log, kept, space.arguments)
-        _sum_up(result, watcher.display, resume)
-        tracker.release()
-        cluster.close()
-        tracker.finish(watcher.display, kept, hurry=ending.signal is not None)
+        sum_up(result, watcher.display)
+        with suppress(KeyboardInterrupt):  # it only says not to wait: the result is there
+            tracker.release()
+            with signals_deferred():
+                cluster.close()
+            tracker.finish(watcher.display, kept, hurry=ending.signal is not None)
     if ending.signal not in (None, signal.SIGINT) and origin is None:
         raise SystemExit(128 + ending.signal)  # the rest of a script should not run on
-    if ending.reason == "hopeless" or (
-        ending.waits and result.x is None and _failures(journal.log)
-    ):
-        raise ObjectiveError(_never_worked(journal.log))
+    raise_if_it_never_worked(result)
     return result
+
+
+def _folders(settings: Settings, stack: ExitStack) -> tuple[Path | None, Path | None]:
+    """The folder that is kept, and the journal's."""
+    if settings.run_dir is not False:
+        kept = stack.enter_context(claim(settings.run_dir))
+        return kept, kept
+    if settings.backend != "ray" and settings.tracking is False:
+        return None, None
+    # Other processes learn of the run through its journal.
+    return None, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="islands-")))
+
+
+def _gate(
+    objective: Callable[[Any], Any],
+    space: Space,
+    direction: str,
+    settings: Settings,
+    kept: Path | None,
+    stack: ExitStack,
+) -> Gate:
+    if isinstance(objective, Command):
+        if settings.vectorized:
+            raise InputError("vectorized: a Command takes one point at a time")
+        objective = objective.prepare(list(space.parameters), kept)
+        stack.callback(objective.tidy)
+    bad_infinity = math.inf if direction == "minimize" else -math.inf
+    return Gate(objective, space.arguments, settings.vectorized, bad_infinity)
+
+
+def _to_the_end(
+    search: Callable[[], Ending], journal: Journal, watcher: Watcher, kept: Path | None
+) -> Ending:
+    """However the search ends, the journal says so."""
+    try:
+        with stopping_on_signals():
+            ending = search()
+    except KeyboardInterrupt as stop:
+        ending = stopped_by(getattr(stop, "number", signal.SIGINT))
+        journal.read_again()
+    except BaseException as error:
+        with suppress(RunError):
+            _end(journal, watcher, Ending("error", f"The run failed: {error}"))
+        if kept and journal.log.successes:
+            watcher.display.say(how_to_resume(journal.log, kept))
+        raise
+    _end(journal, watcher, ending)
+    return ending
 
 
 def _prepare_search(gate: Gate, settings: Settings) -> Search:
@@ -142,41 +167,3 @@ def _end(journal: Journal, watcher: Watcher, ending: Ending) -> None:
             journal.note("end", time=time, **dataclasses.asdict(ending))
     finally:
         watcher.close()
-
-
-def _sum_up(result: Result, display: Display, resume: str) -> None:
-    say = display.warn if result.reason == "signal" else display.say
-    say(result.message)
-    if result.success:
-        error = "" if result.stderr is None else f" +- {result.stderr:.2g}"
-        say(f"Best value {number(result.fun)}{error} at {point(result.x)}")
-    if result.x is not None and (failures := _failures(result.log)):
-        cause, count = failures.most_common(1)[0]
-        failed = result.nfev - result.log.successes
-        display.say(f"{failed:,} evaluations failed; {count:,} of them with {brief(cause)}")
-    if result.reason == "signal":
-        say(resume)
-    elif result.run_dir:
-        say(f"Run folder: {result.run_dir}")
-
-
-def _how_to_resume(folder: Path | None, origin: Record | None) -> str:
-    if folder is None:
-        return ""
-    if origin:
-        return f"To go on: islands resume {shlex.quote(str(folder))}"
-    return f"To go on, make the same call with run_dir={str(folder)!r}"
-
-
-def _failures(log: RunLog) -> Counter[str]:
-    return Counter(detail["error"] for detail in log.details.values() if "error" in detail)
-
-
-def _never_worked(log: RunLog) -> str:
-    opening = f"the objective failed in all {log.evaluations:,} evaluations"
-    if not (failures := _failures(log)):
-        return f"{opening}: it returned NaN, None or infinity"
-    commonest = failures.most_common(1)[0][0]
-    detail = next(d for d in reversed(log.details.values()) if d.get("error") == commonest)
-    trace = detail.get("traceback", "")
-    return f"{opening}:\n\n" + (trace if commonest in trace else f"{commonest}\n{trace}").rstrip()

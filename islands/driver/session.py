@@ -69,9 +69,9 @@ def already_over(log: RunLog, settings: Settings) -> Ending | None:
         return budget_spent(settings.budget)
     if settings.time_limit and log.elapsed >= settings.time_limit:
         return out_of_time(settings.time_limit)
-    met = settings.target is not None and log.best_cost <= log.sign * settings.target
-    if settings.target is not None and met and log.ending and log.ending["reason"] == "target":
-        return target_reached(settings.target)
+    target, reached = settings.target, log.ending and log.ending["reason"] == "target"
+    if target is not None and reached and log.best_cost <= log.sign * target:
+        return target_reached(target)
     return None
 
 

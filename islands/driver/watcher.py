@@ -4,6 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from islands.journal.file import Journal
 from islands.journal.log import RunLog
 from islands.problem.arguments import Arguments
 from islands.search.ending import Ending
@@ -14,11 +17,16 @@ from islands.views.progress import Progress
 
 class Watcher:
     def __init__(
-        self, log: RunLog, arguments: Arguments, settings: Settings, under_way: Callable[[], Any]
+        self,
+        journal: Journal,
+        arguments: Arguments,
+        settings: Settings,
+        under_way: Callable[[], Any],
     ) -> None:
         """`under_way` starts what would have slowed the run's start. It may be called often."""
         self.display = Display(settings.progress)
-        self._log, self._arguments = log, arguments
+        self._journal, self._arguments = journal, arguments
+        log = journal.log
         self._callback = settings.callback
         self.under_way = under_way
         self._virtual = not isinstance(settings.backend, str)
@@ -26,6 +34,10 @@ class Watcher:
         self._evaluations = log.evaluations
         self._notices = len(log.records["notice"])
         self._ending: Ending | None = None
+
+    @property
+    def _log(self) -> RunLog:
+        return self._journal.log
 
     def now(self) -> float:
         return self._log.elapsed if self._virtual else time.monotonic() - self._origin
@@ -38,6 +50,9 @@ class Watcher:
         self._pass_on_notices()
         if self._log.evaluations > self._evaluations:
             self._evaluations = self._log.evaluations
+            self._origin = (
+                time.monotonic() - self._log.elapsed
+            )  # the run's clock leaves out Ray's start
             if self._callback and not self._ending and self._asks_to_stop(self._callback):
                 self._ending = Ending("callback", "Stopped by the callback.")
         if self.display.due:
@@ -55,6 +70,7 @@ class Watcher:
 
     def _asks_to_stop(self, callback: Callable[[Progress], Any]) -> bool:
         try:
-            return bool(callback(self.progress()))
+            answer = callback(self.progress())
+            return isinstance(answer, bool | np.bool_) and bool(answer)
         except StopIteration:  # SciPy's way
             return True

@@ -102,6 +102,12 @@ class Journal:
                 self._offset += len(line)
         self._add(merged)
 
+    def read_again(self) -> None:
+        """After an interrupt, which may have left the log out of step with the file."""
+        if self.folder:
+            fresh = self.open(self.folder)
+            self.log, self._offset = fresh.log, fresh._offset
+
     @contextmanager
     def writing(self, wait: float = WRITER_WAIT_SECONDS) -> Iterator[Self]:
         """Be the one writer."""

@@ -1,6 +1,7 @@
 """A run's folder: who may use it, and whether a problem is the one that it holds."""
 
 import itertools
+import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -34,7 +35,7 @@ def claim(folder: Path | None) -> Iterator[Path]:
     """Hold `folder`, or a new one, for one run."""
     own = folder is None
     try:
-        folder = (folder or new_folder()).expanduser().resolve()
+        folder = Path(os.path.expanduser(folder or new_folder())).resolve()  # noqa: PTH111
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / LOCK_NAME)
         lock.acquire(timeout=LOCK_WAIT_SECONDS)
@@ -70,7 +71,9 @@ def check_same_problem(log: RunLog, problem: Record, accept_changes: bool, folde
     if old["name"] != new["name"]:
         doubtful.append(f"the objective was {old['name']}, and is now {new['name']}")
     elif old["source"] != new["source"]:
-        doubtful.append(f"the source of the objective {new['name']} has changed")
+        doubtful.append(
+            f"the source of the objective {new['name']} has changed, or a number that it holds"
+        )
     if not fatal and (accept_changes or not doubtful):
         return
     advice = (

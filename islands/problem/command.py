@@ -144,7 +144,8 @@ class Command:
             return arg
         if PurePath(arg).is_absolute() or not os.path.isfile(self._base / arg):  # noqa: PTH113
             return arg
-        if not is_inside(arg):
+        # A link such as .venv/bin/python finds its libraries from where it lies.
+        if not is_inside(arg) or (place == 0 and (self._base / arg).is_symlink()):
             return os.path.normpath(self._base / arg)
         inputs.need(arg)
         return arg

@@ -19,6 +19,8 @@ from islands.problem.arguments import Arguments
 # No point of a batch starts later than this after the first, so a slow one holds up no others.
 BATCH_SECONDS = 0.05
 MAX_ERROR_CHARACTERS = 8_000
+# Taken for further outputs, these would let an infeasible point pass for the answer.
+MISSPELT_CONSTRAINTS = {"constraint", "constraints", "contraints", "constrains", "cons"}
 
 
 class Status(IntEnum):
@@ -197,6 +199,10 @@ def _detail(returned: Mapping[Any, Any]) -> Detail:
     extras = {}
     for name, extra in returned.items():
         if name not in ("value", "constraints"):
+            if str(name).lower() in MISSPELT_CONSTRAINTS:
+                raise BadReturnError(
+                    f"the objective returned the key {name!r}: write 'constraints'"
+                )
             with contextlib.suppress(BadReturnError):
                 extras[str(name)] = _number(extra)
     if extras:

@@ -3,7 +3,6 @@
 import itertools
 import math
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -64,6 +63,8 @@ class _Range(BaseModel):
 
 def parse(name: str, given: Any) -> Parameter:
     """Check one entry of a space. One that allows a single value becomes a `Constant`."""
+    if isinstance(given, np.ndarray) and given.ndim == 0:
+        given = given.item()
     if isinstance(given, Mapping):
         given = _from_table(name, given)
     elif isinstance(given, tuple | list | np.ndarray | range | set):
@@ -94,8 +95,10 @@ def label(value: Any) -> Any:
     """A value itself if JSON holds it as it is, else a name that is the same in every process."""
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or type(value) in (bool, int, str):
+    if value is None or type(value) in (bool, int):
         return value
+    if type(value) is str:
+        return value if value.isascii() else value.encode(errors="backslashreplace").decode()
     if type(value) is float and math.isfinite(value):
         return value
     if isinstance(value, set | frozenset):
@@ -119,7 +122,7 @@ def _checked_range(name: str, given: Float | Int) -> Parameter:
     ends = (given.low, given.high)
     if not all(isinstance(end, Real) and not isinstance(end, bool) for end in ends):
         raise refuse("bounds must be numbers; for a list of values use islands.Choice([...])")
-    if not all(abs(end) <= sys.float_info.max for end in ends):
+    if not all(-math.inf < end < math.inf and abs(int(end)).bit_length() <= 1024 for end in ends):
         raise refuse("bounds must be finite")
     if given.low > given.high:
         raise refuse("low is above high")
@@ -140,7 +143,9 @@ def _checked_choice(name: str, given: Any) -> Parameter:
     choices = tuple(itertools.islice(given, MAX_CHOICES + 1))
     if not 1 <= len(choices) <= MAX_CHOICES:
         raise InputError(f"parameter {name!r}: give from 1 to {MAX_CHOICES:,} choices")
-    plain = Counter(repr(choice) for choice in choices if label(choice) is choice)
+    plain = Counter(
+        repr(choice) for choice in choices if isinstance(choice, str | int | float | None)
+    )
     if repeated := [choice for choice, count in plain.items() if count > 1]:
         raise InputError(f"parameter {name!r}: the choice {repeated[0]} is listed twice")
     return Constant(choices[0]) if len(choices) == 1 else Choice(choices)

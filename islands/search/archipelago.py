@@ -169,6 +169,7 @@ class Archipelago:
 
     def _count(self, island: int, results: Results) -> None:
         mailbox = self.mailboxes[island]
+        self.done += len(results)
         mailbox.told += len(results)
         mailbox.best = min(mailbox.best, float(results.costs.min()))
         if self._board and self._shares_evaluations:

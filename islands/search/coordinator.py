@@ -46,7 +46,7 @@ class Coordinator:
         given = len(self._log.recorded()) - self._log.evaluations
         replay = self._pace.ordered and self._log.tickets - given <= self._budget
         self._ledger = Ledger(journal, self._pace.ordered, plan.settings.noisy, replay)
-        self._islands = Archipelago(plan, self._task, backend, self._log, self._note, self._on_paid)
+        self._islands = Archipelago(plan, self._task, backend, self._log, self._note, self._observe)
         self._start_search(self._log.recorded()[: 0 if replay else None])
 
     def run(self, interruption: Callable[[], Ending | None]) -> Ending:
@@ -130,8 +130,7 @@ class Coordinator:
         short = window - ledger.outstanding - islands.requested
         wanted = batch if self._pace.ordered else short + batch - 1
         if short > 0 and (room := self._room()) > 0:
-            time_used = backend.now() / self._deadline
-            if self._errands.ask(int(min(wanted, room)), room, time_used):
+            if self._errands.ask(int(min(wanted, room)), room, backend.now()):
                 return True
             room = self._errands.left_for_search(room)
             if room > 0 and islands.ask(int(min(wanted, room)), batch):
@@ -211,10 +210,10 @@ class Coordinator:
 
     def _on_initial(self, results: Results, paid: bool) -> None:
         self._islands.give_to_all(results)
-        self._on_paid(0, results, len(results) if paid else 0)
+        self._islands.done += len(results) * paid
+        self._observe(0, results)
 
-    def _on_paid(self, island: int, results: Results, count: int | None = None) -> None:
-        self._islands.done += len(results) if count is None else count
+    def _observe(self, island: int, results: Results) -> None:
         self._errands.observe(island, results)
         if self._settings.target is not None:
             self._check_target(self._errands.reached(results))

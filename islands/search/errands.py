@@ -77,14 +77,15 @@ class Errands:
             return room
         return 0 if self._finalists.begun else room - self._finals
 
-    def ask(self, count: int, room: float, time_used: float) -> bool:
+    def ask(self, count: int, room: float, now: float) -> bool:
         """Issue up to `count` points, if there is an errand to run."""
         finalists = self._finalists
-        due = room <= self._finals or time_used >= 1 - FINALS_SHARE
+        begin_at, hurry_at = self._finals_times() if finalists else (math.inf, math.inf)
+        due = room <= self._finals or now >= begin_at
         if due and finalists and not finalists.begun and finalists.has_entrants:
             finalists.begin(self._centres(), min(room, self._finals) // 2)
         if finalists and finalists.begun:
-            purpose, points = finalists.ask(count, hurry=time_used >= 1 - FINALS_SHARE / 2)
+            purpose, points = finalists.ask(count, hurry=now >= hurry_at)
             return self._issue("finals", finalists.island, purpose, points, finalists.tell)
         island, points = self._optima.ask(count, self.left_for_search(room))
         return self._issue("optima", island, Purpose.PROBE, points, self._optima.tell)
@@ -92,6 +93,18 @@ class Errands:
     def close(self) -> None:
         self._optima.close()
         self._note_optima()
+
+    def _finals_times(self) -> tuple[float, float]:
+        """Under a time limit: when the race begins, and when the repeats must."""
+        if (limit := self._plan.settings.time_limit) is None:
+            return math.inf, math.inf
+        latest = self._log.table[-100:]
+        typical = np.sum(latest["finished"] - latest["started"]) / max(
+            np.count_nonzero(latest["status"]), 1
+        )
+        # A repeat must find a free worker, and then finish.
+        repeats = min(max(FINALS_SHARE / 2 * limit, 3 * typical), limit / 2)
+        return limit - max(FINALS_SHARE * limit, repeats), limit - repeats
 
     def _centres(self) -> list[Results]:
         return [box.centres for box in self._islands.mailboxes.values() if box.centres]

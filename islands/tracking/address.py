@@ -1,9 +1,10 @@
 """Where MLflow keeps runs, and how a user gets to see one."""
 
 import os
+import re
 import shlex
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 SQLITE = "sqlite:///"
 UI_ADDRESS = "http://127.0.0.1:5000"
@@ -31,11 +32,18 @@ def resolve(uri: str | None, earlier: str | None = None) -> str:
     kept = earlier if (file := sqlite_file(earlier or "")) and file.exists() else None
     uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or kept or f"{SQLITE}mlflow.db"
     file = sqlite_file(uri)
-    return f"{SQLITE}{file.resolve()}" if file else uri
+    return sqlite_uri(file.resolve()) if file else uri
+
+
+def sqlite_uri(file: Path) -> str:
+    escaped = str(file).replace("%", "%25").replace("?", "%3F")
+    # Given the short scheme, MLflow would make folders that have the escapes in their names.
+    return f"{SQLITE}{file}" if escaped == str(file) else f"sqlite+pysqlite:///{escaped}"
 
 
 def sqlite_file(uri: str) -> Path | None:
-    return Path(uri.removeprefix(SQLITE)) if uri.startswith(SQLITE) else None
+    match = re.match(r"sqlite(?:\+pysqlite)?:///([^?]+)$", uri)
+    return Path(unquote(match[1])) if match else None
 
 
 def is_server(uri: str) -> bool:
@@ -55,7 +63,7 @@ def cause(uri: str, error: Exception) -> str:
 
 def directions(uri: str, experiment_id: str, run_id: str) -> str:
     command = "islands ui"
-    if uri != f"{SQLITE}{Path('mlflow.db').resolve()}":
+    if uri != sqlite_uri(Path("mlflow.db").resolve()):
         command += f" --tracking {shlex.quote(without_password(uri))}"
     first = "" if is_server(uri) else f"run `{command}` and "
     return f"To see it in MLflow, {first}open {link(uri, experiment_id, run_id)}"

@@ -69,7 +69,9 @@ class Tracker:
         """Tell it that the run is over."""
         self.start()
         if self._process and self._process.stdin:
-            self._process.stdin.close()
+            # A word, as a process that the objective has forked may hold the pipe open.
+            with suppress(BrokenPipeError, ValueError), self._process.stdin as pipe:
+                pipe.write(b"over")
 
     def wait(self, most: float = math.inf, patience: float = PATIENCE_SECONDS) -> dict[str, Any]:
         """Its last word: ids, or an error."""

@@ -14,7 +14,7 @@ from mlflow.entities import Param, Run
 from mlflow.exceptions import MlflowException
 
 from islands.errors import InputError, RunError
-from islands.tracking.address import SQLITE, sqlite_file, without_password
+from islands.tracking.address import sqlite_file, sqlite_uri, without_password
 
 LONGEST_KEY, LONGEST_VALUE = 250, 6_000
 
@@ -26,7 +26,7 @@ def open_store(uri: str) -> MlflowClient:
         file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".mlflow-") as scratch:
             draft = Path(scratch, file.name)
-            MlflowClient(f"{SQLITE}{draft}").search_experiments()
+            MlflowClient(sqlite_uri(draft)).search_experiments()
             with suppress(FileExistsError):
                 os.link(draft, file)
     return MlflowClient(uri)

@@ -60,7 +60,7 @@ class Result:
         self.ticket = answer.ticket
         self.fun = answer.value
         self.stderr = answer.stderr
-        self.nfev = log.evaluations
+        self.nfev = len(log.evaluated())
         self.success = answer.feasible
         self.seed: int = log.session["settings"]["seed"]
         running = log.ending is None and run_dir is not None and is_running(run_dir)

@@ -27,3 +27,7 @@ def point(x: Any) -> str:
     values = list(named_values(x).items())
     shown = [f"{n}={v:.6g}" if isinstance(v, float) else f"{n}={v!r}" for n, v in values]
     return ", ".join(shown[:MOST_COORDINATES] + ["..."] * (len(shown) > MOST_COORDINATES))
+
+
+def plus_minus(stderr: float | None) -> str:
+    return "" if stderr is None else f" +- {stderr:.2g}"

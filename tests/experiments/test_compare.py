@@ -96,3 +96,17 @@ def test_the_shipped_comparisons_run(command, file):
     status, output, _ = command("compare", file, "--json", *(f"--set={change}" for change in small))
     assert status == 0
     assert len(json.loads(output)[problem]) == len(Design(**read_toml(file)).all_setups()) > 3
+
+
+def test_problems_keep_their_own_modules(command):
+    for folder, offset in (("a", 0), ("b", 100)):
+        Path(folder).mkdir()
+        Path(folder, "helper.py").write_text(f"OFFSET = {offset}")
+        Path(folder, "fit.py").write_text("import helper\nloss = lambda x: helper.OFFSET")
+        Path(folder, "fit.toml").write_text(
+            'objective = "fit.py:loss"\nspace = [[0, 1]]\nbudget = 3'
+        )
+    file = write('problems = ["a/fit.toml", "b/fit.toml"]\nseeds = 2\ntracking = false')
+    assert [
+        rows[0]["median"] for rows in json.loads(command("compare", file, "--json")[1]).values()
+    ] == [0, 100]

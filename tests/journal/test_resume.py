@@ -124,6 +124,42 @@ def test_an_objective_is_known_by_its_own_source():
         inline(same[2], budget=12, run_dir="run")
 
 
+class Shifted:
+    def __init__(self, shift):
+        self.shift, self.count = shift, 0
+
+    def __call__(self, x):
+        self.count += 1
+        return bowl(x - self.shift)
+
+
+def closure(shift):
+    count = 0
+
+    def shifted(x):
+        nonlocal count
+        count += 1
+        return bowl(x - shift)
+
+    return shifted
+
+
+def behind_a_decorator(shift):
+    function = closure(shift)
+    return lambda x: function(x)
+
+
+@pytest.mark.parametrize(
+    "make", [Shifted, closure, behind_a_decorator, lambda s: Shifted(np.full(3, s))]
+)
+def test_the_numbers_that_an_objective_holds_count_but_its_counters_do_not(make):
+    objective = make(0)
+    for budget in (5, 10):
+        inline(objective, budget=budget, run_dir="run")
+    with pytest.raises(InputError, match="has changed"):
+        inline(make(2), budget=15, run_dir="run")
+
+
 def test_two_runs_cannot_share_a_folder():
     def intrude(progress):
         assert "still going" in islands.load("run").message

@@ -57,6 +57,7 @@ def test_numbers_in_other_wrappings(wrap):
         (np.array([1.0, 2.0]), r"array\(\[1., 2.\]\)"),
         ("1.5", "'1.5'"),
         (1j, "1j"),
+        ({"value": 1.0, "constraint": [1.0]}, "write 'constraints'"),
         ({"loss": 1.0}, "no 'value'"),
         ({"value": 1.0, "constraints": [True]}, r"constraints \[True\]"),
         ({"value": 1.0, "constraints": "low"}, "constraints 'low'"),

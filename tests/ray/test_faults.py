@@ -91,3 +91,13 @@ def test_a_worker_that_is_told_to_stop_is_not_the_objectives_fault(shared_ray):
     result = on_ray(preempted, budget=10, workers=1, algorithms=["bso"])
     assert set(result.history.status) == {"ok"} and calls_made() == 11
     assert len(result.log.records["lost"]) == 1
+
+
+def test_a_pool_in_the_objective_does_not_disguise_a_crash(shared_ray):
+    def pooled(x):
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            value = sum(pool.map(abs, x))
+        return os._exit(1) if take_number() == 3 else value
+
+    history = on_ray(pooled, budget=4, workers=1, algorithms=["bso"]).history
+    assert list(history.status) == ["ok", "ok", "crash", "ok"] and calls_made() == 4

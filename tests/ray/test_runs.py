@@ -108,3 +108,33 @@ def test_editing_a_module_does_not_change_a_running_job(monkeypatch):
 
     history = on_ray(edits_then_crashes, budget=4, workers=1, algorithms=["bso"]).history
     assert list(history.value[1:]) == [1.0] * 3
+
+
+def test_a_module_is_as_the_driver_has_it_and_its_noise_differs_between_workers(monkeypatch):
+    Path("stateful_model.py").write_text(
+        "import os, numpy as np\n"
+        "RNG = np.random.default_rng(0)\n"
+        "TARGET = None\n"
+        "def loss(x):\n"
+        "    return {'value': TARGET + RNG.normal(), 'own': PID_AT_IMPORT == os.getpid()}\n"
+        "PID_AT_IMPORT = os.getpid()\n"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    model = __import__("stateful_model")
+    model.TARGET = 100
+
+    def with_company(x):
+        take_number()
+        wait_until(lambda: calls_made() >= 2)
+        return model.loss(x)
+
+    history = on_ray(with_company, budget=40, workers=2, noisy=True, algorithms=["bso"]).history
+    assert history.value.between(90, 110).all() and history.own.all()
+    assert history.worker.nunique() == 2 and history.value.nunique() == 40
+
+
+def test_the_objective_may_start_ray_tasks():
+    def nested(x):
+        return ray.get(ray.remote(bowl).remote(x))
+
+    assert on_ray(nested, budget=6, algorithms=["bso"], timeout=100).log.successes == 6

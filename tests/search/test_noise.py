@@ -46,3 +46,8 @@ def test_a_noisy_grid_is_sampled_again():
     space = {"n": islands.Int(0, 4)}
     result = simulated(lambda p: abs(p["n"] - 3) + rng.normal(), space, budget=300, noisy=True)
     assert (result.nfev, result.x) == (300, {"n": 3})
+
+
+@pytest.mark.parametrize(("workers", "limit"), [(32, 10), (8, 8)])
+def test_a_short_time_limit_leaves_time_for_repeats(workers, limit):
+    assert simulated(noisy_bowl(0), workers=workers, time_limit=limit, noisy=True).stderr

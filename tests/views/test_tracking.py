@@ -103,3 +103,11 @@ def test_the_environment_names_the_store_and_no_run_folder_is_needed(monkeypatch
     client, runs = runs_in("store/other.db")
     assert {client.get_experiment(run.info.experiment_id).name for run in runs} == {"calibration"}
     assert os.listdir() == ["store"]  # noqa: PTH208
+
+
+def test_a_folder_whose_name_means_something_in_a_uri(monkeypatch, capsys):
+    Path("what? 50%25 é").mkdir()
+    monkeypatch.chdir("what? 50%25 é")
+    inline(budget=10, tracking=None, progress=True)
+    assert "run `islands ui` and open" in capsys.readouterr().err
+    assert Path("mlflow.db").exists() and len(list(Path("..").iterdir())) == 1

@@ -24,6 +24,8 @@ LONGEST_WAIT_SECONDS = 0.05
 # Points are sent together only while that many take less than this.
 JOB_SECONDS = 0.02
 MAX_REVIVALS = 3
+# The run's clock starts with its first evaluation, or after this long without one.
+START_UP_SECONDS = 30.0
 
 
 @dataclass(eq=False)
@@ -37,10 +39,11 @@ class Residence:
 
 
 class RayBackend:
-    def __init__(self, shipment: Shipment, hiring: Hiring, origin: float) -> None:
+    def __init__(self, shipment: Shipment, hiring: Hiring, elapsed: float) -> None:
         self.plan: Plan = shipment.unpack()
         self._shipment = shipment
-        self._origin = origin
+        self._elapsed = elapsed
+        self._clock_starts = time.monotonic() + START_UP_SECONDS
         self._calls = Calls()
         self._pool = Pool(self.plan.settings, hiring, self._calls, self.now)
         self.workers = self._pool.workers
@@ -62,7 +65,7 @@ class RayBackend:
         return self.ready * self._thinking_seconds / self._pool.seconds_per_point  # Little's law
 
     def now(self) -> float:
-        return time.monotonic() - self._origin
+        return self._elapsed + max(time.monotonic() - self._clock_starts, 0.0)
 
     def start_island(self, island: int, blueprint: Blueprint) -> None:
         if (old := self._islands.get(island)) and old.actor:
@@ -83,6 +86,7 @@ class RayBackend:
         return max(1, min(batch, math.floor(JOB_SECONDS / self._pool.seconds_per_point)))
 
     def evaluate(self, job: Job) -> None:
+        self._clock_starts = min(self._clock_starts, time.monotonic())
         self._pool.evaluate(job)
 
     def wait(self, until: float) -> list[Event]:

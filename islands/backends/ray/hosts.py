@@ -55,17 +55,17 @@ class CoordinatorHost:
     def stop(self, ending: "Ending") -> None:
         self._interruption = ending
 
-    def run(
-        self, plan: Shipment, folder: Path, hiring: "Hiring", origin: float
-    ) -> "Ending | Exception":
-        """`origin` is when the run's clock stood at 0, by this node's monotonic clock."""
+    def run(self, plan: Shipment, folder: Path, hiring: "Hiring") -> "Ending | Exception":
         from islands.backends.ray.backend import RayBackend
         from islands.journal.file import Journal
         from islands.search.coordinator import Coordinator
 
         try:
             journal = Journal.open(folder)
-            with journal.writing(), closing(RayBackend(plan, hiring, origin)) as backend:
+            with (
+                journal.writing(),
+                closing(RayBackend(plan, hiring, journal.log.elapsed)) as backend,
+            ):
                 return Coordinator(backend.plan, journal, backend).run(lambda: self._interruption)
         except (InputError, RunError) as error:
             return error  # raised, it would be buried in Ray's traceback

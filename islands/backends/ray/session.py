@@ -20,6 +20,7 @@ from ray._raylet import AuthenticationTokenLoader, Config
 
 from islands.backends.ray.capacity import usable_cpus
 from islands.backends.ray.watchdog import Watchdog, mark, new_family
+from islands.driver.signals import signals_deferred
 from islands.errors import InputError
 
 # "private": started for this run. "own": the user started it in this process. "cluster": joined.
@@ -81,26 +82,30 @@ def private(family: int, cpus: int) -> Iterator[None]:
         stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         # The API server asks three clouds' metadata addresses, and has no switch for that.
         stack.enter_context(mock.patch.object(node.Node, "start_api_server", lambda *_, **__: None))
-        stack.enter_context(
-            mock.patch.object(node.Node, "start_monitor", lambda *_: None)
-        )  # of an autoscaler
+        # One machine needs no autoscaler, and starts sooner without.
+        stack.enter_context(mock.patch.object(node.Node, "start_monitor", lambda *_: None))
         _forget_token()
         watchdog = Watchdog(family, folder=folder)
         stack.callback(watchdog.trigger)
         stack.callback(ray.shutdown)
-        _init(
-            address="local",
-            num_cpus=cpus,
-            include_dashboard=False,
-            _node_ip_address="127.0.0.1",
-            _temp_dir=f"{folder}/0",  # Ray opens its own folders to everyone
-        )
-        for _, started in worker._global_node.live_processes():
-            with suppress(psutil.Error):
-                mark(started.pid, family, member=0)
-                for child in psutil.Process(started.pid).children(recursive=True):
-                    mark(child.pid, family, member=0)
+        with signals_deferred():
+            _init(
+                address="local",
+                num_cpus=cpus,
+                include_dashboard=False,
+                _node_ip_address="127.0.0.1",
+                _temp_dir=f"{folder}/0",  # Ray opens its own folders to everyone
+            )
+            _mark_processes(family)
         yield
+
+
+def _mark_processes(family: int) -> None:
+    for _, started in worker._global_node.live_processes():
+        with suppress(psutil.Error):
+            mark(started.pid, family, member=0)
+            for child in psutil.Process(started.pid).children(recursive=True):
+                mark(child.pid, family, member=0)
 
 
 def scratch_folder() -> Path:

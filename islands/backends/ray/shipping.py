@@ -12,14 +12,15 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, Self
 
 from ray import cloudpickle
 
 from islands.backends import HIDDEN
+from islands.backends.ray.state import module_state
 
 HOME = Path(__file__).parents[3]
 _INSTALLED = (f"{sysconfig.get_path('stdlib')}/", f"{HOME}/algorithms/", f"{HOME}/islands/")
@@ -29,6 +30,7 @@ _INSTALLED = (f"{sysconfig.get_path('stdlib')}/", f"{HOME}/algorithms/", f"{HOME
 class Module:
     path: str  # where the driver has it; a package's ends in __init__.py
     source: bytes
+    state: dict[str, bytes] = field(default_factory=dict)  # pickled variables
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,17 @@ class Shipment:
     working_folder: str
 
     @classmethod
-    def pack(cls, cargo: Any) -> Self:
+    def pack(cls, cargo: Any, with_state: bool) -> Self:
         buffer = io.BytesIO()
         pickler = _Pickler(buffer)
         pickler.dump(cargo)
         folders = [str(Path(entry).resolve()) for entry in sys.path]
         search_path = [folder for folder in folders if _is_local(folder) and Path(folder).is_dir()]
         modules = _local_modules(pickler.imports)
+        for name, module in modules.items() if with_state else ():
+            loaded = sys.modules.get(HIDDEN + name) or sys.modules.get(name)
+            if loaded and module.source:
+                module.state.update(module_state(loaded, module.source, set(modules)))
         return cls(buffer.getvalue(), modules, search_path, str(Path.cwd()))
 
     def unpack(self) -> Any:
@@ -88,6 +94,11 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type
         if name not in self._modules:
             return None
         return importlib.util.spec_from_file_location(name, self._modules[name].path, loader=self)
+
+    def exec_module(self, module: ModuleType) -> None:
+        state = self._modules[module.__name__].state
+        super().exec_module(module)
+        vars(module).update({name: pickle.loads(value) for name, value in state.items()})
 
     def get_filename(self, name: str | None = None) -> str:
         return self._modules[name or ""].path

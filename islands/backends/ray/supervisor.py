@@ -66,8 +66,7 @@ def _follow(plan: Shipment, hiring: Hiring, journal: Journal, watcher: Watcher) 
     def launch() -> tuple[Any, Any, Any]:
         options = on_node(this_node()) | {"max_concurrency": 2}
         actor = ray.remote(CoordinatorHost).options(**options).remote()
-        origin = time.monotonic() - watcher.now()
-        return actor, actor.pid.remote(), actor.run.remote(plan, journal.folder, hiring, origin)
+        return actor, actor.pid.remote(), actor.run.remote(plan, journal.folder, hiring)
 
     # With Ray's own processes gone this blocks for a minute, and would keep a signal from us.
     with ThreadPool(1) as aside:
@@ -107,7 +106,7 @@ def _halt(actor: Any, run: futures.Future[Any], pid: futures.Future[int]) -> Non
 
 def _pack(cargo: Any, what: str) -> Shipment:
     try:
-        return Shipment.pack(cargo)
+        return Shipment.pack(cargo, with_state=isinstance(cargo, Gate))
     except Exception as error:
         raise InputError(
             f"{what} cannot be sent to the workers: {error}. Locks, sockets, open files and "

@@ -5,6 +5,7 @@ import faulthandler
 import functools
 import os
 import pickle
+import re
 import signal
 import time
 import traceback
@@ -20,6 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from islands.backends.ray.session import scratch_folder
 from islands.backends.ray.shipping import Shipment
+from islands.backends.ray.state import settle_in
 from islands.backends.ray.watchdog import Watchdog, mark
 from islands.problem.gate import MAX_ERROR_CHARACTERS, Gate, Outcome, Status, failure, timed_out
 
@@ -29,6 +31,15 @@ THREAD_VARIABLES = (
 )
 DYING_SECONDS = 2
 NICENESS = 5
+
+
+@dataclass(frozen=True)
+class Terms:
+    family: int
+    member: int  # from 1; no two workers of a run have the same
+    threads: int
+    timeout: float | None
+    noisy: bool
 
 
 @dataclass(frozen=True)
@@ -46,40 +57,35 @@ def limit_threads(count: int) -> None:
 
 
 class Worker:
-    def start(
-        self, shipment: Shipment, family: int, number: int, threads: int, timeout: float | None
-    ) -> Whereabouts | str:
+    def start(self, shipment: Shipment, terms: Terms) -> Whereabouts | str:
         """Load the objective, or give the traceback of why it does not load."""
-        self._watchdog = Watchdog(family, number)
-        mark(os.getpid(), family, number)
-        limit_threads(threads)
+        self._watchdog = Watchdog(terms.family, terms.member)
+        mark(os.getpid(), terms.family, terms.member)
+        limit_threads(terms.threads)
         os.nice(NICENESS)
         try:
             gate: Gate = shipment.unpack()
         except BaseException:
             return traceback.format_exc()
-        stem = scratch_folder() / f"islands-{family}-{number}"
+        # Copies of one generator would give every worker the same noise.
+        settle_in(stream=terms.member - 1 if terms.noisy else 0)
+        stem = scratch_folder() / f"islands-{terms.family}-{terms.member}"
         node = ray.get_runtime_context().get_node_id()
         place = Whereabouts(
             node, os.getpid(), stem.with_suffix(".receipts"), stem.with_suffix(".txt")
         )
         self._receipts = place.receipts.open("ab", buffering=0)
         self._last_words = place.last_words.open("ab", buffering=0)
-        faulthandler.disable()
-        for fatal in (signal.SIGSEGV, signal.SIGFPE, signal.SIGABRT, signal.SIGBUS, signal.SIGILL):
-            signal.signal(fatal, signal.SIG_DFL)  # Ray's handlers would fill the user's screen
-        faulthandler.enable(self._last_words, all_threads=False)
-        # Ray's handler would raise SystemExit in the objective, which would be blamed for it.
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        faulthandler.register(signal.SIGTERM, self._last_words, all_threads=False, chain=True)
-        if timeout:
-            limited = functools.partial(_limited, gate.objective, timeout, self._last_words)
+        _record_last_words(self._last_words)
+        if terms.timeout:
+            limited = functools.partial(_limited, gate.objective, terms.timeout, self._last_words)
             gate = dataclasses.replace(gate, objective=limited)
         self._gate = gate
         return place
 
     def evaluate(self, job: int, x: bytes) -> bytes:
         """Bytes both ways, as Ray passes them faster than arrays."""
+        self._last_words.truncate(0)
         self._receipts.truncate(0)
         self._receipts.write(pickle.dumps(job))
         rows = np.frombuffer(x).reshape(-1, len(self._gate.arguments.free))
@@ -88,6 +94,31 @@ class Worker:
     def _write_receipt(self, outcome: Outcome) -> None:
         value, status, detail, seconds = outcome
         self._receipts.write(pickle.dumps((value, int(status), detail, seconds)))
+
+
+def _record_last_words(file: BinaryIO) -> None:
+    faulthandler.disable()
+    # Ray's handlers would fill the user's screen, and on SIGTERM raise SystemExit in the objective.
+    for number in (
+        signal.SIGSEGV,
+        signal.SIGFPE,
+        signal.SIGABRT,
+        signal.SIGBUS,
+        signal.SIGILL,
+        signal.SIGTERM,
+    ):
+        signal.signal(number, signal.SIG_DFL)
+    faulthandler.enable(file, all_threads=False)
+    register = functools.partial(
+        faulthandler.register, signal.SIGTERM, file, all_threads=False, chain=True
+    )
+    register()
+    # The end of a process that the objective forks is not ours, and may come at once.
+    os.register_at_fork(
+        before=functools.partial(faulthandler.unregister, signal.SIGTERM),
+        after_in_parent=register,
+        after_in_child=faulthandler.disable,
+    )
 
 
 def _limited(objective: Any, timeout: float, last_words: BinaryIO, argument: Any) -> Any:
@@ -113,9 +144,10 @@ def inquest(place: Whereabouts, job: int) -> tuple[list[Outcome], str] | None:
     last_words = place.last_words.read_text(errors="replace")
     place.receipts.unlink()
     place.last_words.unlink()
-    if alive or receipts[:1] != [job] or last_words.startswith("Stack"):
+    fault = re.search("^(Timeout|Fatal Python error).*", last_words, re.MULTILINE | re.DOTALL)
+    if alive or receipts[:1] != [job] or (last_words and not fault):
         return None
-    return [Outcome(*receipt) for receipt in receipts[1:]], last_words
+    return [Outcome(*receipt) for receipt in receipts[1:]], fault[0] if fault else ""
 
 
 def verdict(
