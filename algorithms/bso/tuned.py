@@ -28,7 +28,6 @@ RECLUSTER = 4  # generations
 COLLAPSED = 1e-9
 PATIENCE = 40  # generations without a better best
 ELITE = 0.3
-PULL = 1.0
 APPETITE = 1.0
 
 
@@ -42,6 +41,7 @@ class TunedBSO(Algorithm):
         affordable = task.dimension <= MAX_SCREENED_DIMENSION and self._size <= MAX_SCREENED
         self._screen = Screen(task.dimension) if affordable and not task.cheap else None
         self._ends: list[Optimum] = []
+        self._arrived: list[Results] = []
         self._life = 0
         self._restart()
 
@@ -87,9 +87,9 @@ class TunedBSO(Algorithm):
     def _restart(self) -> None:
         d = self.task.dimension
         self._life += 1
-        self._members = Results.empty(d)
-        self._arrived: list[Results] = getattr(self, "_arrived", [])
-        self._ideas, self._idea_notes = np.empty((0, d)), np.empty((0, 4))
+        self._members: Results = Results.empty(d)
+        self._ideas: Floats = np.empty((0, d))
+        self._idea_notes: Floats = np.empty((0, 4))
         self._labels: Ints = np.empty(0, np.int64)
         self._memory = np.column_stack([np.full(MEMORY, 0.5), np.linspace(0.1, 0.95, MEMORY)])
         self._successes: list[Floats] = []
@@ -164,7 +164,7 @@ class TunedBSO(Algorithm):
         own = points[owners]
         first, offset = self.rng.integers([[0], [1]], self._size, (2, count))
         difference = points[first] - points[(first + offset) % self._size]
-        ideas = own + sizes * (PULL * (self._inspirations(owners) - own) + difference)
+        ideas = own + sizes * (self._inspirations(owners) - own + difference)
         changed = self.rng.random(own.shape) < rates
         changed[np.arange(count), self.rng.integers(own.shape[1], size=count)] = True
         for cells in self.task.discrete:

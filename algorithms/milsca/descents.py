@@ -1,4 +1,4 @@
-"""The tuned MILSCA's local searches: how they share its points, and when one is given up."""
+"""How each of the tuned MILSCA's local searches is faring, and when one is given up."""
 
 import bisect
 import math
@@ -14,18 +14,17 @@ from algorithms.parts.covariance import CovarianceSearch
 # others are scouts: "cluster" goes down an unexplored basin, and "hop" tries beside the best point.
 Kind = Literal["wide", "cluster", "hop"]
 
-YOUTH = (30, 1.5)  # generations, a + b d^2, in which a search is not expected to show much
+YOUTH = (55, 1.3)  # generations, a + b d^2, that a covariance takes to learn
 THRIVING = 0.05  # the spread of costs falls to this share in half that time
+SMOOTH, TRUST_SMOOTHING = 0.6, 0.1  # with this much trust in its model, a slow search is in a bend
 MIN_GENERATIONS = 5
-HOPELESS = 4.0  # a search this many times its own spread above the best cannot matter
-NARROWED = 0.3  # of the first step: from here on a search is bound to its basin
+HOPELESS, LEADER_HOPELESS = 4.0, 30.0  # spreads above the best, from which it cannot matter
+NARROWED = 0.3  # of the first step: from here on a scout is bound to its basin
 WIDE_NARROWED = 0.01  # a wide search passes over many small basins on its way
 SAME_BASIN = 2.0  # steps
+FIRST_HEAT = (2.4, 0.6)  # generations, a + b d
 PROMOTED = 0.3  # the share of scouts that go on, each time that their age doubles
 MAX_RECORDS = 200
-RUNG = 0.6
-KILL = True
-LHOPELESS = 30
 
 
 class Descent:
@@ -35,7 +34,9 @@ class Descent:
         self.turn = 0.0  # the descent with the lowest gets the next points
         self._first_step = search.step
         self._youth = int(YOUTH[0] + YOUTH[1] * dimension**2)
-        self._spreads: deque[float] = deque(maxlen=self._youth // 2)
+        self._window = self._youth // 2
+        self._spreads: deque[float] = deque(maxlen=self._window)
+        self._trust = 0.0
 
     @property
     def young(self) -> bool:
@@ -43,30 +44,24 @@ class Descent:
 
     @property
     def thriving(self) -> bool:
-        spreads, window = self._spreads, self._youth // 2
-        return len(spreads) < window // 2 or spreads[-1] <= spreads[0] * THRIVING ** (
-            len(spreads) / window
-        )
+        """It closes in at a good rate, or follows a smooth valley. Otherwise it crawls."""
+        elapsed = len(self._spreads) / self._window
+        if elapsed < 0.5 or self._trust > SMOOTH:
+            return True
+        return self._spreads[-1] <= self._spreads[0] * THRIVING**elapsed
 
     @property
     def stuck(self) -> bool:
-        return (
-            KILL
-            and not self.thriving
-            and self.search.step < NARROWED * self._first_step
-            and len(self._spreads) == self._spreads.maxlen
-        )
+        tried = len(self._spreads) == self._window
+        return tried and not self.thriving and self.search.step < NARROWED * self._first_step
 
     def end_generation(self) -> None:
         self._spreads.append(self.search.spread)
+        self._trust += TRUST_SMOOTHING * (self.search.trust - self._trust)
 
     def is_hopeless(self, best: float, leads: bool) -> bool:
-        search = self.search
-        gap = search.cost - best
-        return (
-            search.generations >= MIN_GENERATIONS
-            and gap > (LHOPELESS if leads else HOPELESS) * search.spread
-        )
+        search, margin = self.search, LEADER_HOPELESS if leads else HOPELESS
+        return search.generations >= MIN_GENERATIONS and search.cost - best > margin * search.spread
 
     def is_bound_for(self, optima: Floats) -> bool:
         step = self.search.step
@@ -79,7 +74,7 @@ class Heats:
     """Successive halving: a scout goes on only while it is among the best of its kind and age."""
 
     def __init__(self, dimension: int) -> None:
-        self._first = int(RUNG * (dimension + 4))  # generations
+        self._first = int(FIRST_HEAT[0] + FIRST_HEAT[1] * dimension)
         self._records: defaultdict[tuple[Kind, int], list[float]] = defaultdict(list)
 
     def eliminates(self, descent: Descent) -> bool:
@@ -89,6 +84,7 @@ class Heats:
         costs = self._records[descent.kind, heat]
         place = bisect.bisect_left(costs, descent.search.cost)
         costs.insert(place, descent.search.cost)
+        eliminated = place >= math.ceil(PROMOTED * len(costs))
         if len(costs) > MAX_RECORDS:
             del costs[::2]
-        return place >= math.ceil(PROMOTED * len(costs))
+        return eliminated

@@ -1,11 +1,12 @@
 """Where the tuned MILSCA searches next: the level sets and clusters of a uniform sample."""
 
+import math
 from collections import deque
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from algorithms.contract import Task
+from algorithms.contract import Optimum, Task
 from algorithms.cube import Floats
 from algorithms.parts.clustering import best_of_each, kmeans, squared_distances
 from algorithms.results import Results
@@ -17,7 +18,7 @@ MAX_SAMPLE = 512  # the best so many are kept
 MAX_VISITED = 256
 LEVEL_SET = 8  # cutting stops before fewer points than this are left
 CLUSTERS = 6
-DPOW = 0.5
+WARM_POOL, WARM_ELITE = 100, 5  # points for each dimension
 
 
 class Starts:
@@ -25,7 +26,7 @@ class Starts:
         self._settings, self._rng = settings, rng
         self._visited: deque[Floats] = deque(maxlen=MAX_VISITED)
         self._sample = [Results.empty(task.dimension)]
-        self.optima: list[Floats] = []
+        self.optima: list[Optimum] = []  # of the whole run
 
     @property
     def sample(self) -> Results:
@@ -55,10 +56,10 @@ class Starts:
                 survivors = cut
         labels = kmeans(survivors.points, CLUSTERS, self._rng)
         rows = np.sort(best_of_each(labels, survivors.costs))
-        known = np.array([*self._visited, *self.optima])
+        known = np.array([*self._visited, *(optimum.point for optimum in self.optima)])
         distances = squared_distances(survivors.points[rows], known).min(axis=1)
         weights = (1 - self._settings.rank_weight) ** np.arange(len(rows))
-        point = survivors.points[rows[np.argmax(weights * distances**DPOW)]]
+        point = survivors.points[rows[np.argmax(weights * np.sqrt(distances))]]
         self._sample = [self.sample[(self.sample.points != point).any(axis=1)] or self.sample]
         return point
 
@@ -66,3 +67,19 @@ class Starts:
         if self._settings.level == "median" or not ranked.feasible.all():
             return ranked[: (len(ranked) + 1) // 2]
         return ranked[: max(1, int((ranked.costs <= ranked.costs.mean()).sum()))]
+
+
+def log_uniform(limits: tuple[float, float], rng: np.random.Generator) -> float:
+    return math.exp(rng.uniform(*np.log(limits)))
+
+
+def warm_elite(earlier: Results) -> Results:
+    """The points whose covariance an interrupted search had, or none if they are too few."""
+    d = earlier.points.shape[1]
+    pool = earlier.best(WARM_POOL * d)
+    # A stencil's points differ from their centre on one axis, and say nothing of the step size.
+    novel = np.zeros(len(pool), dtype=int)
+    for column in pool.points.T:
+        novel[np.unique(column, return_index=True)[1]] += 1
+    elite = pool[novel >= min(2, d)][: min(WARM_ELITE * d, len(earlier) // 4)]
+    return elite if len(elite) > d + 1 else elite[:0]

@@ -30,11 +30,11 @@ MAX_CANDIDATES = 4000
 GUIDED_PACE = 0.5  # the covariance learns less from ranks when the model also shapes it
 REACH = 3.0  # a second, bolder proposal goes this many trust radii
 MIN_STEP = 1e-13
-ROUNDING = 1e-14
-LEVEL_GENERATIONS = 6  # with the same best cost, after which it has converged
-PATIENCE = 20
-NOISY_WIDENING = 1.1
-NOISY_GROWTH = 1.05
+ROUNDING = 1e-13
+LEVEL_GENERATIONS = 4  # with the same best cost, after which it has converged
+PATIENCE = 20  # generations, and more in high dimension, over which progress is looked for
+NOISY_WIDENING, NOISY_GROWTH = 1.1, 1.05  # of the step and the population, in a generation
+MAX_NOISY_STEP, MAX_NOISY_POPULATION = 0.2, 1000
 
 
 def default_population(dimension: int) -> int:
@@ -100,6 +100,11 @@ class CovarianceSearch:
         costs = self.latest.costs
         return float(costs[(len(costs) - 1) // 2]) - min(self.cost, float(costs[0]))
 
+    @property
+    def trust(self) -> float:
+        """From 0 to 1, how well its model has been predicting."""
+        return self._guide.trust if self._guide else 0.0
+
     def ask(self, count: int) -> Floats:
         self.pending += count
         self._generation_size = max(self.population, int(GENERATION_SHARE * self.pending))
@@ -162,9 +167,10 @@ class CovarianceSearch:
 
     def _resist_noise(self) -> None:
         """Where noise drowns the differences, look wider and average over more points."""
-        if self._guide and self._guide.trust == 0 and self.step < 0.2:
+        if self._guide and self._guide.trust == 0 and self.step < MAX_NOISY_STEP:
             self._gaussian.widen(np.full(len(self._axes), NOISY_WIDENING))
-            self.population = int(self.population * NOISY_GROWTH + self._rng.random())
+            grown = int(self.population * NOISY_GROWTH + self._rng.random())
+            self.population = min(grown, max(self.population, MAX_NOISY_POPULATION))
 
     def _hold_integers(self) -> Mask:
         """Widen the integer axes that would freeze, and say which they are."""

@@ -14,16 +14,14 @@ POINTS_PER_COEFFICIENT = 2.0
 MIN_POINTS = 30
 MAX_POINTS = 320  # a fit costs the cube of this
 MEMORY = 2  # points kept, for each that is fitted
+MAX_NEWS = 1000  # the latest so many are looked through at a fit
 TWIN_DISTANCE = 0.05  # in steps; of points this close, such as a stencil's, one is kept
-NOISE = 0.015  # the model's relative error, squared, when it predicts nothing
+NOISE = 0.04  # the model's relative error, squared, when it predicts nothing
 CLOSE_RANK = 0.02  # errors are taken to shrink with the value, down to this quantile
-NOISY_SIZE = 3
-NOISY_RANK = 0.5
-CERR = 0.1
-NW = 1.0
-NERR = 2.0
-CPOW = 1.5
-SMOOTHING = 0.43
+NOISY_SIZE = 3  # times as many points, to average the noise
+NOISY_ERROR, CONSTRAINED_ERROR = 2.0, 0.1  # at a typical distance from the mean
+SMOOTHING = 0.43  # the weight of the newest rank correlation
+HUGE = 1e50  # can still be squared
 DOUBTFUL, RELIABLE = 0.3, 0.9  # rank correlations at which trust is 0 and 1
 
 
@@ -50,9 +48,9 @@ class Guide:
         return min(1.0, max(0.0, (self._correlation - DOUBTFUL) / (RELIABLE - DOUBTFUL)))
 
     def add(self, results: Results) -> None:
-        self._news.append(results)
+        self._news.append(results[-MAX_NEWS:] if len(results) > MAX_NEWS else results)
         if len(self._news) > MAX_POINTS:
-            self._news = [Results.join(self._news)[-MEMORY * MAX_POINTS :]]
+            self._news = [Results.join(self._news)[-MAX_NEWS:]]
 
     def check(self, ranked: Results) -> None:
         """Test the model on fresh results, ranked best first."""
@@ -109,19 +107,16 @@ class Guide:
         heights = data.values - data.values.min()
         levels = np.sort(heights)
         unit = levels[len(levels) // 2] or levels[-1] or 1.0
-        heights = np.minimum(heights / unit, 1e50)
-        if not data.constraints.size:
-            close = levels[int((NOISY_RANK if self._noisy else CLOSE_RANK) * len(levels))]
-            if self._noisy and NW:
-                distances = np.einsum("ij,ij->i", steps, steps)
-                return heights[:, None], NERR * (
-                    distances / (np.median(distances) + 1e-100) + 0.3
-                ) ** NW
-            return heights[:, None], heights + close / unit
+        heights = np.minimum(heights / unit, HUGE)
+        if not (self._noisy or data.constraints.size):
+            return heights[:, None], heights + levels[int(CLOSE_RANK * len(levels))] / unit
+        # A low value may be luck, or infeasible, so here it is nearness that earns weight.
+        squares = np.einsum("ij,ij->i", steps, steps)
+        squares /= np.median(squares) + 1e-100
+        errors = NOISY_ERROR * (squares + 0.3) if self._noisy else CONSTRAINED_ERROR * squares**1.5
         self._units = np.median(np.abs(data.constraints), axis=0) + 1e-100
-        targets = np.column_stack([heights, np.clip(data.constraints / self._units, -1e50, 1e50)])
-        distances = np.einsum("ij,ij->i", steps, steps)
-        return targets, (distances / (np.median(distances) + 1e-100)) ** CPOW * CERR
+        limits = np.clip(data.constraints / self._units, -HUGE, HUGE)
+        return np.column_stack([heights, limits]), np.minimum(errors, HUGE)
 
 
 def _nearest_distinct(steps: Floats, repeats: bool) -> Ints:

@@ -5,7 +5,7 @@ import numpy as np
 from algorithms.contract import Task
 from algorithms.cube import Floats, Ints
 
-FLOOR = 0.2  # the least standard deviation, in cells
+FLOOR = 0.15  # the least standard deviation, in cells
 MAX_REMEMBERED = 100_000
 
 

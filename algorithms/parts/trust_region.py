@@ -11,7 +11,8 @@ from algorithms.parts.quadratic import Quadratic
 SHIFTS = np.append(0.0, np.logspace(-5, 0.01, 50))[:, None]
 MAX_ROUNDS = 4  # of pinning coordinates and solving for the rest
 MAX_ITERATIONS = 25
-HALF = True
+MARGIN = 0.002  # in radii: a step aims this far inside a constraint, as the model is not exact
+NEGLIGIBLE = 1e-3  # in steps: a repair this small pins nothing
 
 
 def lowest_point(
@@ -27,17 +28,14 @@ def lowest_point(
     are solved for again.
     """
     pinned = np.zeros(len(origin), dtype=bool)
-    for round_ in range(MAX_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         if len(model.constant) == 1:
             step = _free_step(model, radius)
         else:
             step = _constrained_step(model, origin[~pinned], root[~pinned], radius)
         wanted = origin + root @ step
         point = repair(wanted)
-        moved = (point != wanted) & ~pinned
-        if HALF and moved.sum() > 2 and round_ < MAX_ROUNDS - 2:  # the surest first
-            spans = np.square(root).sum(axis=1)
-            moved &= spans <= np.median(spans[moved])
+        moved = (np.abs(point - wanted) > NEGLIGIBLE * np.linalg.norm(root, axis=1)) & ~pinned
         pinned |= moved
         if not moved.any() or pinned.all():
             break
@@ -77,7 +75,7 @@ def _constrained_step(model: Quadratic, origin: Floats, root: Floats, radius: fl
 
     slack = {
         "type": "ineq",
-        "fun": lambda t: np.concatenate([-heights(t)[1:], room + walls @ t, [1 - t @ t]]),
+        "fun": lambda t: np.concatenate([-heights(t)[1:] - MARGIN, room + walls @ t, [1 - t @ t]]),
         "jac": lambda t: np.vstack([-slopes(t)[1:], walls, -2 * t]),
     }
     found = minimize(

@@ -19,7 +19,7 @@ class Shares:
     """
 
     def __init__(self, task: Task, adaptive: bool) -> None:
-        self._adaptive = adaptive
+        self._adaptive, self._noisy = adaptive, task.noisy
         self._appetites = [1.0] * task.islands
         self._credit = [0.0] * task.islands
         self._workers = task.workers
@@ -32,7 +32,7 @@ class Shares:
 
     def record(self, island: int, results: Results) -> None:
         """Take note of an island's own results."""
-        if self._adaptive:
+        if self._adaptive and not self._noisy:  # under noise a new best is mostly luck
             self._lowest[island] = results.costs.min(initial=self._lowest[island])
             self._seen += len(results)
             if self._seen >= self._period:
