@@ -64,14 +64,14 @@ class PaperBSO(Staged):
     def __init__(self, settings: "BSO", task: Task, rng: np.random.Generator) -> None:
         super().__init__(task, rng)
         self.settings = settings
-        fitting = (self.share - settings.population) // settings.ideas
+        fitting = (self.share - settings.parents) // settings.ideas
         self.generations = settings.generations or max(fitting, 2)
         self._first_generation = 0
         self._parents = Results.empty(task.dimension)
         self._centres = self._parents
 
     def steps(self) -> Steps[Never]:
-        size = self.settings.population
+        size = self.settings.parents
         while True:
             self._survive((yield self.rng.random((size - len(self._parents), self.task.dimension))))
             for generation in range(self._first_generation, self.generations):
@@ -83,7 +83,7 @@ class PaperBSO(Staged):
     def adopt(self, migrants: Results, replacement: Replacement) -> Mask:
         """Migrants become parents, and are clustered with the rest in the next generation."""
         self._parents, seats = admit(
-            self._parents, migrants, replacement, self.rng, self.settings.population
+            self._parents, migrants, replacement, self.rng, self.settings.parents
         )
         return seats != REFUSED
 
@@ -100,7 +100,7 @@ class PaperBSO(Staged):
 
     def _survive(self, results: Results) -> None:
         # The new come first, so that they win ties and the population can cross a plateau.
-        self._parents = Results.join([results, self._parents]).best(self.settings.population)
+        self._parents = Results.join([results, self._parents]).best(self.settings.parents)
 
     def _ideas(self, progress: float) -> Floats:
         settings, rng, points = self.settings, self.rng, self._parents.points

@@ -23,7 +23,9 @@ class BSO(Presets):
         "pca",
     )
 
-    population: int = Field(50, ge=2, le=10_000, description="parents that survive a generation")
+    population: int | None = Field(
+        None, ge=2, le=10_000, description="parents; by default 50 as published, or to fit the run"
+    )
     ideas: int = Field(25, ge=1, le=100_000, description="new points in a generation")
     clusters: int = Field(5, ge=1, le=1_000, description="the k of k-means")
     p_replace: float = Field(0.1, ge=0, le=1, description="chance that an idea shifts a centre")
@@ -36,6 +38,11 @@ class BSO(Presets):
     )
     seeding: Seeding = Field("random", description="how k-means picks its first means")
     pca: int | None = Field(None, ge=1, description="cluster on this many principal components")
+
+    @property
+    def parents(self) -> int:
+        """The population of the published method."""
+        return self.population or 50
 
     def start(self, task: Task, rng: np.random.Generator) -> Algorithm:
         method = PaperBSO if self.preset == "paper" else TunedBSO

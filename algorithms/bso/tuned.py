@@ -20,23 +20,35 @@ if TYPE_CHECKING:
     from algorithms.bso.settings import BSO
 
 FOUNDER = -1  # in place of a member's row, for a uniform point
-CANDIDATES = 6
+CANDIDATES = 6  # for each idea that the screen lets through
 MAX_SCREENED_DIMENSION = 50
 MAX_SCREENED = 200
+SIZES, CHEAP_SIZE = (24, 60), 100  # of the population, which otherwise follows the dimension
 MEMORY = 6  # pairs of step size and crossover rate that have paid
 RECLUSTER = 4  # generations
 COLLAPSED = 1e-9
-PATIENCE = 40  # generations without a better best
-ELITE = 0.3
-APPETITE = 1.0
+PATIENCE = 40  # generations without a better median
+ELITE = 0.3  # the share of a cluster, or of the population, that inspires
+STRAY = 0.3  # the share of ideas that redraw a discrete axis, on which differences soon vanish
+APPETITE = 1.5
+
+
+def _default_size(task: Task) -> int:
+    if task.cheap:
+        return CHEAP_SIZE
+    size = int(np.clip(2 * task.dimension, *SIZES))
+    return min(max(size, task.workers // (2 * task.islands)), MAX_SCREENED)
 
 
 class TunedBSO(Algorithm):
+    _members: Results
+    _ideas: Floats  # not yet asked for
+
     def __init__(self, settings: "BSO", task: Task, rng: np.random.Generator) -> None:
         super().__init__(task, rng)
         self.appetite = APPETITE
         self._settings = settings
-        self._size = max(4, settings.population)
+        self._size = max(4, settings.population or _default_size(task))
         self._notes = Notes(4)  # life, member, step size, crossover rate
         affordable = task.dimension <= MAX_SCREENED_DIMENSION and self._size <= MAX_SCREENED
         self._screen = Screen(task.dimension) if affordable and not task.cheap else None
@@ -87,14 +99,14 @@ class TunedBSO(Algorithm):
     def _restart(self) -> None:
         d = self.task.dimension
         self._life += 1
-        self._members: Results = Results.empty(d)
-        self._ideas: Floats = np.empty((0, d))
-        self._idea_notes: Floats = np.empty((0, 4))
+        self._members = Results.empty(d)
+        self._ideas = np.empty((0, d))
+        self._idea_notes = np.empty((0, 4))
         self._labels: Ints = np.empty(0, np.int64)
         self._memory = np.column_stack([np.full(MEMORY, 0.5), np.linspace(0.1, 0.95, MEMORY)])
         self._successes: list[Floats] = []
         self._trials = self._generation = self._improved_at = 0
-        self._best = math.inf
+        self._best = math.inf  # of the medians
 
     def _absorb(self) -> None:
         if not self._arrived:
@@ -168,7 +180,7 @@ class TunedBSO(Algorithm):
         changed = self.rng.random(own.shape) < rates
         changed[np.arange(count), self.rng.integers(own.shape[1], size=count)] = True
         for cells in self.task.discrete:
-            stray = self.rng.random(count) < 0.1 / len(self.task.discrete)
+            stray = self.rng.random(count) < STRAY / len(self.task.discrete)
             if not cells.ordered:
                 ideas[:, cells.axis] = points[first, cells.axis]
             ideas[stray, cells.axis] = self.rng.random(stray.sum())

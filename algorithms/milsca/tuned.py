@@ -32,11 +32,11 @@ CLUSTER_STEPS, HOP_STEPS, MIGRANT_STEPS = (0.02, 0.08), (0.01, 0.1), (1e-6, 0.03
 GROWTH, MAX_POPULATION = 2.0, 2048
 HOP_SHARE = 0.2  # of the scouts
 SCOUT_POPULATION = 0.7  # of the usual one
-SAMPLE_PER_SCOUT = 12  # fresh uniform points, for each dimension
+SAMPLE_PER_SCOUT = 12  # fresh uniform points, for each of the first ten dimensions
 MAX_SCOUTS = 12
 FULL_WIDTH = 8  # populations in flight, past which even the first search has company
 THRIVING_WEIGHT, CRAWLING_WEIGHT = 2.5, 0.15  # of the leader, beside 1 for all the others
-THRIVING_APPETITE, APPETITE = 16.0, 5.0
+THRIVING_APPETITE, APPETITE = 30.0, 5.0
 
 
 class TunedMILSCA(Algorithm):

@@ -94,7 +94,7 @@ class Gaussian:
         deviations = np.maximum(deviations, 1e-4 * deviations.max(initial=1e-8))
         if self.full:
             padding = np.diag(deviations) * (0.01 if len(points) > 2 * len(deviations) else 0.5)
-            self.set_root(np.linalg.qr(np.vstack([offsets, padding]), mode="r").T)
+            self.set_root(np.linalg.qr(np.vstack([offsets, padding])).R.T)
         else:
             self.set_root(deviations)
 

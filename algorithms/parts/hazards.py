@@ -1,7 +1,5 @@
 """Where the objective is likely to fail."""
 
-import numpy as np
-
 from algorithms.cube import Floats, Mask
 from algorithms.parts.clustering import squared_distances
 

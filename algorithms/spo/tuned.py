@@ -25,7 +25,7 @@ KICKS = (0.03, 0.5)
 HORIZON = 30  # a hop ends if this many steps at its present pace would not reach the centre
 LEAP = 10  # an arm's gain is a leap if it is this many times the last gain of another kind
 LEAP_MEMORY = 40  # probes for each axis, in which the promise of a leap fades
-APPETITE, LEAP_APPETITE, SLOPE_APPETITE = 0.7, 15.0, 40.0
+APPETITE, LEAP_APPETITE, SLOPE_APPETITE = 1.5, 25.0, 70.0
 SLOPE_DIMENSION = 20  # below this, a quadratic model comes cheaper than slopes do
 LEAST_LEAD, LEAD_FADING = 0.1, 0.3
 

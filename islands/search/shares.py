@@ -7,7 +7,7 @@ import numpy as np
 from algorithms import Results, Task
 
 LEAST_SHARE = 0.02
-REWARD = 4.0  # added to the appetite of an island that alone makes all the progress
+REWARD = 6.0  # added to the appetite of an island that alone makes all the progress
 FADING = 0.25  # of past merit, in each period
 
 
