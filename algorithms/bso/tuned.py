@@ -28,6 +28,7 @@ MEMORY = 6  # pairs of step size and crossover rate that have paid
 RECLUSTER = 4  # generations
 COLLAPSED = 1e-9
 PATIENCE = 40  # generations without a better median
+LEVEL_PATIENCE = 10  # the same, once half the members are as good as the best
 ELITE = 0.3  # the share of a cluster, or of the population, that inspires
 STRAY = 0.3  # the share of ideas that redraw a discrete axis, on which differences soon vanish
 APPETITE = 1.5
@@ -144,8 +145,10 @@ class TunedBSO(Algorithm):
         costs = self._members.costs
         if (middle := float(np.sort(costs)[len(costs) // 2])) < self._best:
             self._best, self._improved_at = middle, self._generation
-        collapsed = np.ptp(self._members.points, axis=0).max() < COLLAPSED or middle == costs.min()
-        if collapsed or self._generation > self._improved_at + PATIENCE:
+        idle = self._generation - self._improved_at
+        level = middle == costs.min() and idle > LEVEL_PATIENCE
+        collapsed = level or np.ptp(self._members.points, axis=0).max() < COLLAPSED
+        if collapsed or idle > PATIENCE:
             if (best := self._members.best()).costs[0] < math.inf:
                 self._ends.append(Optimum(best.points[0], float(best.costs[0]), bool(collapsed)))
             self._restart()

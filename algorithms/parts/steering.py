@@ -12,7 +12,7 @@ PULL = 0.12  # how far the mean moves toward the model's lowest point
 AIM = 0.5  # the step size shrinks when that point is within this many radii
 SHRINK, MAX_SHRINK, MAX_GROWTH = 0.1, 0.2, 0.035  # of the logarithm of the step size
 BEND = 0.48  # the power of the inverse Hessian that one generation applies
-MAX_BEND = 1.2  # on the logarithm of a curvature
+MAX_BEND = 1.8  # on the logarithm of a curvature
 WALL_CURVATURE, WALL_FLOOR = 30.0, 0.05  # what keeps samples from spreading along a wall for ever
 
 
@@ -40,7 +40,7 @@ def steer(model: Quadratic, lowest: Floats, trust: float, held: Floats) -> tuple
         bends = np.log(np.abs(curvatures) + 1e-8 * np.abs(curvatures).max() + 1e-100)
         bends = (bends - bends.sum() / count).clip(-MAX_BEND, MAX_BEND)
         bends -= bends.sum() / count  # bending keeps the volume
-        factors = np.expm1(trust * growth - 0.5 * BEND * trust**2 * bends)
+        factors = np.expm1(trust * (growth - 0.5 * BEND * bends))
         change += (directions * factors) @ directions.T
     return trust * PULL * lowest, change
 

@@ -108,7 +108,7 @@ class TunedSPO(Algorithm):
     def _appetite_for_slopes(self) -> float:
         """A stencil waits for its slowest point, so it suits few workers and many dimensions."""
         d = self.task.dimension
-        fitness = min(1.0, d / SLOPE_DIMENSION) * min(1.0, d / (4 * self.task.workers)) ** 2
+        fitness = min(1.0, d / SLOPE_DIMENSION) ** 3 * min(1.0, d / (4 * self.task.workers)) ** 2
         return SLOPE_APPETITE * fitness * max(self._lead, LEAST_LEAD) * self._polishing
 
     def _merged_gains(self) -> Floats:
