@@ -21,6 +21,7 @@ MIN_GENERATIONS = 5
 HOPELESS, LEADER_HOPELESS = 4.0, 30.0  # spreads above the best, from which it cannot matter
 NARROWED = 0.3  # of the first step: from here on a scout is bound to its basin
 WIDE_NARROWED = 0.01  # a wide search passes over many small basins on its way
+SETTLED = 0.1
 SAME_BASIN = 2.0  # steps
 FIRST_HEAT = (2.4, 0.6)  # generations, a + b d
 PROMOTED = 0.3  # the share of scouts that go on, each time that their age doubles
@@ -49,6 +50,11 @@ class Descent:
         if elapsed < 0.5 or self._trust > SMOOTH:
             return True
         return self._spreads[-1] <= self._spreads[0] * THRIVING**elapsed
+
+    @property
+    def settled(self) -> bool:
+        """Its best point stands for a local optimum, if only roughly."""
+        return bool(self.search.stopped) or self.search.step < SETTLED * self._first_step
 
     @property
     def stuck(self) -> bool:

@@ -226,7 +226,8 @@ class TunedMILSCA(Algorithm):
         return descent.is_bound_for(known.points[known.costs < descent.search.cost])
 
     def _end(self, number: int) -> None:
-        search = self._descents.pop(number).search
+        descent = self._descents.pop(number)
+        search = descent.search
         if number == self._leader:
             self._leader = None
         self._ended = Results.join([self._ended, search.best]).best(MEMBERS)
@@ -234,5 +235,5 @@ class TunedMILSCA(Algorithm):
             point = search.best.points[0]
             self._starts.visit(point)
             self._members = Results.join([self._members, search.best]).best(MEMBERS)
-            if search.stopped:
+            if descent.settled and not self._repeats(descent):
                 self._optima.append(Optimum(point, search.cost, search.stopped == "converged"))

@@ -192,7 +192,11 @@ class CovarianceSearch:
         self._ready = proposals[~guide.risky(proposals)]
         if guide.trust > 0:
             shift, change = steer(
-                model, gaussian.to_steps(near), guide.trust, gaussian.root[self._held]
+                model,
+                gaussian.to_steps(near),
+                guide.trust,
+                gaussian.root[self._held],
+                self._task.find_all,
             )
             gaussian.mean = gaussian.to_points(shift)
             gaussian.set_root(gaussian.root @ change)
