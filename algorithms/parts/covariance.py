@@ -30,6 +30,7 @@ MAX_CANDIDATES = 4000
 GUIDED_PACE = 0.5  # the covariance learns less from ranks when the model also shapes it
 REACH = 3.0  # a second, bolder proposal goes this many trust radii
 MIN_STEP = 1e-13
+UNDERFLOW = 1e-100  # on an axis held at a wall, the deviation shrinks without end
 ROUNDING = 1e-13
 LEVEL_GENERATIONS = 4  # with the same best cost, after which it has converged
 PATIENCE = 20  # generations, and more in high dimension, over which progress is looked for
@@ -211,7 +212,7 @@ class CovarianceSearch:
     def _reason_to_stop(self) -> Stop | None:
         self._leaders.append(float(self.latest.costs[0]))
         leaders = list(self._leaders)
-        if self.cost == math.inf:
+        if self.cost == math.inf or self._gaussian.deviations.min(initial=1.0) < UNDERFLOW:
             return "stalled"
         recent, rounding = leaders[-LEVEL_GENERATIONS:], ROUNDING * abs(self.cost)
         level = len(recent) == LEVEL_GENERATIONS and max(recent) - self.cost <= rounding

@@ -73,7 +73,10 @@ class Gaussian:
         if not self.full:
             return (points - self.mean) / self.root
         if self._inverse is None:
-            self._inverse = np.asarray(np.linalg.inv(self.root).T, float)
+            try:
+                self._inverse = np.asarray(np.linalg.inv(self.root).T, float)
+            except np.linalg.LinAlgError:  # a valley narrower than rounding
+                self._inverse = np.asarray(np.linalg.pinv(self.root).T, float)
         return (points - self.mean) @ self._inverse
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:

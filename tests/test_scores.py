@@ -1,0 +1,59 @@
+"""Guards the search's quality, on a slice of the benchmarks. Nothing here is timed.
+
+Rounding differs between CPUs and sends a seeded run down another path, so each floor leaves room for
+two of the ten functions to go badly.
+"""
+
+import numpy as np
+import pytest
+
+from experiments.benchmarks.contest import compete
+from experiments.benchmarks.trial import Trial
+from experiments.problems import family_names, load
+from tests.support import inline, simulated
+
+FUNCTIONS = (1, 2, 6, 7, 8, 10, 11, 13, 14, 17)
+
+
+def score(family, dimension, workers, time, contestant="islands", functions=FUNCTIONS):
+    scores = []
+    for name in family_names(family, functions, dimension, [9]):
+        scores.append(load(name).score(compete(contestant, Trial(name, workers, time)).at(time)))
+    return np.mean(scores)
+
+
+@pytest.mark.parametrize(
+    ("dimension", "workers", "time", "floor"),
+    [(5, 32, 40, 0.7), (10, 32, 50, 0.55), (5, 1, 800, 0.65)],
+)
+def test_bbob(dimension, workers, time, floor):
+    assert score("bbob", dimension, workers, time) > floor
+
+
+def test_a_warm_start_loses_little():
+    assert score("bbob", 5, 32, 40, "resumed") > 0.65
+
+
+def test_tuned_bso_alone():
+    assert score("bbob", 5, 1, 600, "bso") > 0.22
+
+
+def test_relative_noise():
+    assert score("relative-noise", 5, 32, 60, functions=(1, 2, 14)) > 0.35
+
+
+@pytest.mark.parametrize(("name", "time"), [("hymod", 38), ("speed-reducer", 60), ("spring", 100)])
+def test_real_problems_reach_their_goals(name, time):
+    values = [compete("islands", Trial(name, 8, time, repeat)).values[-1] for repeat in range(3)]
+    assert np.median(values) <= load(name).goal
+
+
+@pytest.mark.parametrize("run", [inline, simulated])
+def test_learns_to_keep_out_of_a_failing_region(run):
+    def total(x):
+        return x.sum() if x.sum() <= 1 else np.nan
+
+    settings = {"maximize": True, "budget": 150} | ({"workers": 8} if run is simulated else {})
+    results = [run(total, [(0, 1)] * 2, seed=seed, **settings) for seed in range(5)]
+    assert min(result.fun for result in results) >= 0.99
+    assert np.median([(result.history["status"] != "ok").sum() for result in results]) <= 75
