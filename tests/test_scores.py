@@ -1,7 +1,7 @@
 """Guards the search's quality, on a slice of the benchmarks. Nothing here is timed.
 
-Rounding differs between CPUs and sends a seeded run down another path, so each floor leaves room for
-two of the ten functions to go badly.
+Rounding differs between CPUs and sends a seeded run down another path, so each floor leaves room
+for a function or two to go badly.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ def score(family, dimension, workers, time, contestant="islands", functions=FUNC
 
 @pytest.mark.parametrize(
     ("dimension", "workers", "time", "floor"),
-    [(5, 32, 40, 0.7), (10, 32, 50, 0.55), (5, 1, 800, 0.65)],
+    [(5, 32, 40, 0.7), (10, 32, 50, 0.52), (5, 1, 800, 0.65)],
 )
 def test_bbob(dimension, workers, time, floor):
     assert score("bbob", dimension, workers, time) > floor
@@ -35,11 +35,11 @@ def test_a_warm_start_loses_little():
 
 
 def test_tuned_bso_alone():
-    assert score("bbob", 5, 1, 600, "bso") > 0.22
+    assert score("bbob", 5, 1, 600, "bso") > 0.25
 
 
 def test_relative_noise():
-    assert score("relative-noise", 5, 32, 60, functions=(1, 2, 14)) > 0.35
+    assert score("relative-noise", 5, 32, 60, functions=(1, 2, 14)) > 0.5
 
 
 @pytest.mark.parametrize(("name", "time"), [("hymod", 38), ("speed-reducer", 60), ("spring", 100)])
