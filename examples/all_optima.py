@@ -27,11 +27,11 @@ def draw(axes, title, objective, edge, result):
 
 
 equal = islands.minimize(himmelblau, [(-6, 6)] * 2, budget=800, find="all")
-near = islands.minimize(rastrigin, [(-5.12, 5.12)] * 2, budget=4000, find="all", tolerance=5.5)
+near = islands.minimize(rastrigin, [(-5.12, 5.12)] * 2, budget=5000, find="all", tolerance=5.5)
 for optimum in equal.optima + near.optima:
     print(optimum.x.round(4), f"{optimum.fun:.6f}", "" if optimum.converged else "(not converged)")
 
-figure = Figure(figsize=(10, 5), layout="constrained")
+figure = Figure(figsize=(10, 5.3), layout="constrained")
 left, right = figure.subplots(1, 2)
 draw(left, "Himmelblau", himmelblau, 6, equal)
 draw(right, "Rastrigin, within 5.5", rastrigin, 5.12, near)

@@ -104,7 +104,7 @@ class Descent:
         """How far the leaders of the last few generations lie above the search's best."""
         if len(self._leaders) != self._leaders.maxlen or self._search.cost >= INFEASIBLE:
             return math.inf
-        return max(self._leaders) - self._search.cost
+        return max(self._leaders) - min(self._search.cost, *self._leaders)
 
     def _is_done(self, narrowed: bool) -> bool:
         relief, gain = self._atlas.relief, self._gain

@@ -16,6 +16,7 @@ ROUNDING = 1e-14
 NOISE_WINDOW = 256
 PAIRS = 128
 NOISE_MARGIN = 5.0  # standard deviations; the best of many draws is lucky by three or four
+LUCK = 2.0  # more of them for a hill, since a chance one would stay in the list for good
 # Places on the way from the worse point, near which the ridge tends to lie. They are uneven, so
 # that evenly spaced optima cannot hide the hills between them.
 PROBES = (0.38, 0.11, 0.64, 0.02, 0.86)
@@ -98,7 +99,7 @@ def same_basin(
             obstacles += 1
             if obstacles > 1 and apart(one.point, other.point):
                 return False
-        elif cost > worse.cost + relief.slack:
+        elif cost > worse.cost + relief.slack + LUCK * relief.noise:
             return False
     return True
 
