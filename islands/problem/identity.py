@@ -77,7 +77,7 @@ def _bound(values: Iterable[Any], seen: set[int]) -> Iterator[str]:
         if isinstance(value, Real) and not isinstance(value, bool):
             yield f"{value},"
         elif isinstance(value, np.ndarray) and value.dtype.kind in "iuf":
-            yield hashlib.sha256(value.tobytes()).hexdigest()
+            yield hashlib.sha256(np.asarray(value).tobytes()).hexdigest()
         elif isinstance(value, tuple):
             yield from _bound(value, seen)
         elif callable(value) and not isinstance(value, type) and _is_users(value):
