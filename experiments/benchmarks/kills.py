@@ -31,6 +31,8 @@ reproducible = true
 
 def witnessed(x: np.ndarray) -> float:
     """Takes a random time, and leaves a line for each call in the working folder."""
+    while len(_calls(Path())) >= float(Path("ceiling.txt").read_text()):
+        time.sleep(0.1)  # the run must last until the last kill, however late each comes
     with Path("calls.txt").open("a") as calls:
         calls.write(f"{x.tolist()}\n")
     time.sleep(np.random.default_rng().uniform(0.0, 0.06))
@@ -47,7 +49,7 @@ def run(*, kills: int = 20, seed: int = 0) -> None:
     seed
         Of the moments, and of the search.
     """
-    rng, budget = np.random.default_rng(seed), EVALUATIONS_PER_KILL * (kills + 1)
+    rng, budget = np.random.default_rng(seed), (EVALUATIONS_PER_KILL + WORKERS) * (kills + 1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "experiment.toml").write_text(f"{EXPERIMENT}budget = {budget}\nseed = {seed}\n")
@@ -86,6 +88,7 @@ def _moment(kill: int, folder: Path, rng: np.random.Generator) -> tuple[str, Cal
 
 def _start_and_check(folder: Path, has_come: Callable[[], bool] | None, everything: bool) -> None:
     before, called = _recorded(folder), len(_calls(folder))
+    (folder / "ceiling.txt").write_text(str(called + EVALUATIONS_PER_KILL if has_come else np.inf))
     command = [sys.executable, "-m", "experiments.launch", "experiment.toml", "--run-dir", "run"]
     environment = {
         k: v for k, v in os.environ.items() if k not in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS")
@@ -102,7 +105,7 @@ def _start_and_check(folder: Path, has_come: Callable[[], bool] | None, everythi
         process.wait()
         _require(time.monotonic() < deadline, "the run hung")
     else:
-        _require(process.returncode == 0, (folder / "output.txt").read_text())
+        _require(not (has_come or process.returncode), (folder / "output.txt").read_text())
     _require(before <= _recorded(folder), "a recorded evaluation was lost")
     _require(before.isdisjoint(_calls(folder)[called:]), "a recorded evaluation was repeated")
 
