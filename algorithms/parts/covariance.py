@@ -26,7 +26,7 @@ Stop = Literal["converged", "stalled"]
 
 GENERATION_SHARE = 0.4  # of the points in flight
 CANDIDATES = 10  # drawn for each point that the model lets through
-MAX_CANDIDATES = 4000
+MAX_CANDIDATES = 40_000
 GUIDED_PACE = 0.5  # the covariance learns less from ranks when the model also shapes it
 REACH = 3.0  # a second, bolder proposal goes this many trust radii
 MIN_STEP = 1e-13
