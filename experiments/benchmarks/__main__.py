@@ -3,7 +3,6 @@
 from cyclopts import App
 
 from experiments.benchmarks import (
-    ablation,
     bbob,
     kills,
     mixint,
@@ -18,7 +17,6 @@ from islands.errors import InputError
 app = App(name="python -m experiments.benchmarks", help="Measure islands beside its peers.")
 app.command(bbob.run, name="bbob")
 app.command(real.run, name="real")
-app.command(ablation.run, name="ablation")
 app.command(mixint.run, name="mixint")
 app.command(noisy.run, name="noisy")
 app.command(niching.run, name="niching")
@@ -28,6 +26,7 @@ app.command(overhead.throughput, name="throughput")
 app.command(overhead.start_up, name="start-up")
 app.command(overhead.growth, name="growth")
 app.command(scale.on_ray, name="on-ray")
+app.command(scale.feeding, name="feeding")
 app.command(scale.simulated, name="many-workers")
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 from threadpoolctl import threadpool_limits
 
 import islands
@@ -78,10 +79,40 @@ def on_ray(
     print_table(f"{workers} workers, {seconds:g} s an evaluation, d = {dimension}", header, rows)
 
 
+def feeding(*, workers: Count = 16, dimension: Count = 10, budget: Count = 4_000) -> None:
+    """CPU time of the real coordinator and the busiest island, for evaluations that travel alone."""
+    readings: list[tuple[int, dict[int, tuple[str, float]]]] = []
+
+    def read(progress: islands.Progress) -> None:
+        if progress.nfev >= budget * (
+            0.2 + 0.7 * len(readings)
+        ):  # well after the start; near the end
+            readings.append((progress.nfev, _cpu_seconds()))
+
+    name = f"bbob/f15/d{dimension}/i6"
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        options = {"budget": budget, "workers": workers, "progress": False, "callback": read}
+        islands.minimize(partial(sleeping, name, 0.05), load(name).space, **options)
+    (first, before), (last, after) = readings
+    rows = []
+    for actor in ("Coordinator", "Island"):
+        spent = max(used - before[pid][1] for pid, (title, used) in after.items() if actor in title)
+        each = spent / (last - first)
+        rows.append([actor, f"{1e3 * each:.2f}", f"{1 / each:,.0f}", f"{60 / each:,.0f}"])
+    header = ["Actor", "Milliseconds each", "Workers at 1 s", "Workers at 60 s"]
+    print_table(f"d = {dimension}: how many workers one core of each could feed", header, rows)
+
+
+def _cpu_seconds() -> dict[int, tuple[str, float]]:
+    """The title and CPU time of each process that this one has started."""
+    family = (p for p in psutil.Process().children(recursive=True) if p.is_running())
+    return {p.pid: (p.name(), sum(p.cpu_times()[:2])) for p in family}
+
+
 def simulated(
     *,
     workers: Numbers = (1_000, 10_000),
-    functions: Numbers = (8, 10, 15, 17),
+    functions: Numbers = (8, 15),
     dimension: Count = 20,
     rounds: Count = 20,
 ) -> None:

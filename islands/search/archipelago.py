@@ -74,19 +74,19 @@ class Archipelago:
     def thinking(self) -> bool:
         return any(mailbox.sent for mailbox in self.mailboxes.values())
 
-    def start(self, island: int, earlier: Ints) -> None:
-        """Build the island, or build it anew, and start it warm from these tickets."""
+    def start(self, island: int, earlier: Results) -> None:
+        """Build the island, or build it anew, and start it warm. The results' ids are tickets."""
         if (old := self.mailboxes.get(island)) and old.sent:
             self.requested -= old.sent.count
         number, table = self._plan.islands[island], self._log.table
-        common = np.isin(table["purpose"][earlier], (Purpose.GIVEN, Purpose.INITIAL))
-        own = (table["island"][earlier] == number) & ~common
+        common = np.isin(table["purpose"][earlier.ids], (Purpose.GIVEN, Purpose.INITIAL))
+        own = (table["island"][earlier.ids] == number) & ~common
         mailbox = self.mailboxes[island] = Mailbox(exchanged_at=self.done, surveyed_at=self.done)
         deliver = functools.partial(self._deliver, island, mailbox)
         mailbox.sender = Sender(number, Purpose.SEARCH, deliver)
         if len(known := earlier if self._migration else earlier[own | common]):
-            mailbox.request.earlier.append(self._log.results(known))
-            mailbox.best = float(self._log.costs(earlier[own]).min(initial=np.inf))
+            mailbox.request.earlier.append(known)
+            mailbox.best = float(earlier.costs[own].min(initial=np.inf))
             surveys = [r for r in self._log.records["survey"] if r["island"] == number]
             mailbox.accepted = surveys[-1]["accepted"] if surveys else 0
         seed = self._plan.seed(1, island, len(earlier))

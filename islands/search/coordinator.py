@@ -68,8 +68,9 @@ class Coordinator:
         self._wind_up()
         return self._ending
 
-    def _start_search(self, earlier: Ints) -> None:
+    def _start_search(self, tickets: Ints) -> None:
         """Start everything that searches, warm from these tickets."""
+        earlier = self._log.results(tickets)
         self._islands.done = self._log.evaluations if len(earlier) else 0
         for island in range(self._task.islands):
             self._islands.start(island, earlier)
@@ -235,7 +236,7 @@ class Coordinator:
         if (failure.raised and young) or self._deaths[island] > MAX_DEATHS_IN_A_ROW:
             raise RunError(f"island {name} failed:\n{failure.cause}")
         self._note("notice", text=f"Island {name} was started again after this:\n{failure.cause}")
-        self._islands.start(island, self._log.recorded())
+        self._islands.start(island, self._log.results(self._log.recorded()))
 
     def _is_over(self) -> bool:
         """With nothing under way, whether there is no more to do."""

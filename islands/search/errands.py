@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from algorithms import Optimum, Results, Task
-from algorithms.cube import Floats, Ints
+from algorithms.cube import Floats
 from islands.journal.log import Purpose, RunLog
 from islands.search.archipelago import Archipelago
 from islands.search.finalists import FINALS_SHARE, Finalists, finals_budget
@@ -40,17 +40,16 @@ class Errands:
     def in_finals(self) -> bool:
         return bool(self._finalists and self._finalists.begun)
 
-    def restore(self, earlier: Ints) -> None:
+    def restore(self, earlier: Results) -> None:
         if not len(earlier):
             return
-        results = self._log.results(earlier)
         entries = []
         for record in self._log.records["optima"]:
             found = self._log.results(np.array(record["tickets"], dtype=np.int64))
             entries = list(map(Optimum, found.points, found.costs.tolist(), record["converged"]))
-        self._optima.restore(entries, results)
+        self._optima.restore(entries, earlier)
         if self._finalists:
-            self._finalists.observe(0, results)
+            self._finalists.observe(0, earlier)
         self._publish()
 
     def observe(self, island: int, results: Results) -> None:

@@ -82,7 +82,6 @@ SLICE = "--dimensions 2 --functions 1 8 --instances 1 --workers 4 --time 20"
         (f"bbob {SLICE} --by-function", "Reaches slsqp's final score"),
         (f"noisy {SLICE}", "relative-noise, d = 2"),
         ("real --problems hymod --repeats 1 --time 5", "Evaluations to 7.52"),
-        (f"ablation {SLICE} --problems fm-sound --repeats 1", "Together"),
     ],
 )
 def test_a_suite_prints_its_table(command, shown, tmp_path, monkeypatch, capsys):
