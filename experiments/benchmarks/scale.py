@@ -80,7 +80,7 @@ def on_ray(
 
 
 def feeding(*, workers: Count = 16, dimension: Count = 10, budget: Count = 4_000) -> None:
-    """CPU time of the real coordinator and the busiest island, for evaluations that travel alone."""
+    """CPU time of the real coordinator and the busiest island, when evaluations travel alone."""
     readings: list[tuple[int, dict[int, tuple[str, float]]]] = []
 
     def read(progress: islands.Progress) -> None:
