@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -20,6 +21,8 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ.pop("RAY_ADDRESS", None)
+# A shell starts background jobs with Ctrl-C ignored, and runs would rightly leave it so.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -212,3 +214,13 @@ def test_quick_failures_do_not_stop_a_run_whose_slow_evaluations_work():
     objective = Counting(lambda x: 1 / 0 if len(objective.calls) <= 50 else bowl(x))
     result = inline(objective, budget=200, workers=2, backend=backend)
     assert result.nfev == 200 and result.success
+
+
+def test_a_million_evaluations_take_little_more_memory_than_their_history():
+    tracemalloc.start()
+    try:
+        result = inline(lambda x: (x**2).sum(axis=1), [(-5, 5)] * 10, budget=10**6, vectorized=True)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2.5 * result.history.memory_usage().sum()
