@@ -68,7 +68,9 @@ def test_on_ray(command, shared_ray):
         'problems = ["peak.toml"]\nseeds = 1\nbackend = "ray"\ntracking = false\n'
         'settings = {workers = 1, budget = 20}\ngrid.algorithms = ["bso", "spo"]'
     )
-    assert len(json.loads(command("compare", file, "--json")[1])["peak.toml"]) == 2
+    status, output, told = command("compare", file, "--json")
+    assert status == 0, told
+    assert len(json.loads(output)["peak.toml"]) == 2
     assert calls_made() == 40
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import signal
+import threading
 import time
 from concurrent import futures
 from contextlib import ExitStack, suppress
@@ -32,6 +33,7 @@ MAX_DEATHS_IN_A_ROW = 3
 MARKS_PER_LIFE = 10**6
 # MLflow's start waits this long for the first result, so as not to slow the workers' start.
 HEAD_START_SECONDS = 8.0
+_packing = threading.Lock()  # Python 3.11 cannot parse source in two threads at once
 
 
 class Supervisor:
@@ -106,7 +108,8 @@ def _halt(actor: Any, run: futures.Future[Any], pid: futures.Future[int]) -> Non
 
 def _pack(cargo: Any, what: str) -> Shipment:
     try:
-        return Shipment.pack(cargo, with_state=isinstance(cargo, Gate))
+        with _packing:
+            return Shipment.pack(cargo, with_state=isinstance(cargo, Gate))
     except Exception as error:
         raise InputError(
             f"{what} cannot be sent to the workers: {error}. Locks, sockets, open files and "
