@@ -4,6 +4,7 @@ Ray loads this module with the user's folder first on the path, where an `algori
 So nothing here imports ours until `_import_algorithms` has.
 """
 
+import dataclasses
 import importlib
 import os
 import pickle
@@ -11,6 +12,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import ray
 
 from islands.backends.ray.shipping import HOME, Shipment
 from islands.backends.ray.worker import limit_threads
@@ -55,11 +58,13 @@ class CoordinatorHost:
     def stop(self, ending: "Ending") -> None:
         self._interruption = ending
 
-    def run(self, plan: Shipment, folder: Path, hiring: "Hiring") -> "Ending | Exception":
+    def run(self, cargo: Path, folder: Path, hiring: "Hiring") -> "Ending | Exception":
         from islands.backends.ray.backend import RayBackend
         from islands.journal.file import Journal
         from islands.search.coordinator import Coordinator
 
+        plan, objective = pickle.loads(cargo.read_bytes())
+        hiring = dataclasses.replace(hiring, objective=ray.put(objective))
         try:
             journal = Journal.open(folder)
             with (

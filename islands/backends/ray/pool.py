@@ -43,7 +43,7 @@ class Assignment:
 class Hiring:
     """What the driver knows that the pool needs."""
 
-    objective: Any  # a reference to its `Shipment`
+    objective: Any  # a reference to its `Shipment`, which the coordinator fills in
     kind: Kind
     family: int
     first_mark: int  # past those of an earlier coordinator's workers

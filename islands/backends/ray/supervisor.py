@@ -2,12 +2,15 @@
 
 import dataclasses
 import os
+import pickle
 import signal
+import tempfile
 import threading
 import time
 from concurrent import futures
 from contextlib import ExitStack, suppress
 from multiprocessing.pool import ThreadPool
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -16,7 +19,7 @@ from islands.backends.ray import capacity
 from islands.backends.ray.calls import on_node, this_node
 from islands.backends.ray.hosts import CoordinatorHost
 from islands.backends.ray.pool import Hiring
-from islands.backends.ray.session import connected
+from islands.backends.ray.session import connected, scratch_folder
 from islands.backends.ray.shipping import Shipment
 from islands.backends.ray.watchdog import new_family
 from islands.driver.watcher import Watcher
@@ -49,13 +52,16 @@ class Supervisor:
         shipment = _pack(dataclasses.replace(plan, settings=settings), "an algorithm")
         family = new_family()
         kind = stack.enter_context(connected(plan.settings.address, family))
-        objective = ray.put(self._objective)
+        # Through a file, as Ray ends a process that owns stored objects when its node goes down.
+        cargo = stack.enter_context(tempfile.NamedTemporaryFile(dir=scratch_folder()))  # noqa: SIM115
+        pickle.dump((shipment, self._objective), cargo)
+        cargo.flush()
         life = deaths = 0
         while True:
-            hiring = Hiring(objective, kind, family, first_mark=1 + life % 100 * MARKS_PER_LIFE)
+            hiring = Hiring(None, kind, family, first_mark=1 + life % 100 * MARKS_PER_LIFE)
             evaluations = journal.log.evaluations
             try:
-                return _follow(shipment, hiring, journal, watcher)
+                return _follow(Path(cargo.name), hiring, journal, watcher)
             except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as death:
                 deaths = 1 if journal.log.evaluations > evaluations else deaths + 1
                 if deaths > MAX_DEATHS_IN_A_ROW:
@@ -64,11 +70,11 @@ class Supervisor:
                 life += 1
 
 
-def _follow(plan: Shipment, hiring: Hiring, journal: Journal, watcher: Watcher) -> Ending:
+def _follow(cargo: Path, hiring: Hiring, journal: Journal, watcher: Watcher) -> Ending:
     def launch() -> tuple[Any, Any, Any]:
         options = on_node(this_node()) | {"max_concurrency": 2}
         actor = ray.remote(CoordinatorHost).options(**options).remote()
-        return actor, actor.pid.remote(), actor.run.remote(plan, journal.folder, hiring)
+        return actor, actor.pid.remote(), actor.run.remote(cargo, journal.folder, hiring)
 
     # With Ray's own processes gone this blocks for a minute, and would keep a signal from us.
     with ThreadPool(1) as aside:
