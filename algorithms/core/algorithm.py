@@ -36,6 +36,7 @@ class Task:
     use_surrogates: bool = True  # else points are asked for in hundreds, and cost microseconds
     conditions: tuple[Condition, ...] = ()  # axes that matter only in one branch of a choice
     rule: Rule | None = None  # the constraints that are known before an evaluation
+    objectives: int = 1  # if there are several, results bring them
 
     @cached_property
     def domain(self) -> Domain:

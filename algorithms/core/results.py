@@ -75,6 +75,9 @@ class Results:
     constraints: Floats  # (n, m), feasible at <= 0; m is 0 until a constraint has been seen
     # For each row its `Residuals` or None, where an island's settings ask for them.
     residuals: NDArray[np.object_] | None = None
+    # (n, k) if there are several, all to be minimized; a row is +inf where its value is. `values`
+    # and `costs` then rank by one of them, or by a scalarization.
+    objectives: Floats | None = None
 
     @classmethod
     def of(
@@ -83,11 +86,19 @@ class Results:
         points: ArrayLike,
         values: ArrayLike,
         constraints: ArrayLike | None = None,
+        objectives: ArrayLike | None = None,
     ) -> Self:
         """Rank raw values. NaN or +inf as a value, and NaN as a constraint, are unknown.
 
         A row with anything unknown is infeasible if a known constraint is violated, else a failure.
+        One unknown among a row's `objectives` makes them all unknown, and its value.
         """
+        if objectives is not None:
+            objectives = np.asarray(objectives, float)
+            values = np.where((objectives < np.inf).all(axis=1), values, np.inf)
+            ranked = cls.of(ids, points, values, constraints)
+            known = ranked.values[:, None] < np.inf
+            return replace(ranked, objectives=np.where(known, _compress(objectives), np.inf))
         ids, points = np.asarray(ids, np.int64), np.asarray(points, float)
         f = np.array(values, float)
         if not np.abs(f).max(initial=0.0) <= LARGE:
@@ -127,6 +138,9 @@ class Results:
             residuals = np.concatenate(
                 [np.full(len(p), None) if p.residuals is None else p.residuals for p in parts]
             )
+        objectives = None
+        if tables := [part.objectives for part in parts if part.objectives is not None]:
+            objectives = np.concatenate(tables)  # only empty parts lack them
         return cls(
             np.concatenate([part.ids for part in parts]),
             np.concatenate([part.points for part in parts]),
@@ -134,6 +148,7 @@ class Results:
             np.concatenate([part.values for part in parts]),
             np.concatenate(constraints),
             residuals,
+            objectives,
         )
 
     def __len__(self) -> int:
@@ -147,6 +162,7 @@ class Results:
             self.values[rows],
             self.constraints[rows],
             None if self.residuals is None else self.residuals[rows],
+            None if self.objectives is None else self.objectives[rows],
         )
 
     def with_residuals(self, residuals: Sequence[Residuals | None] | None) -> Self:

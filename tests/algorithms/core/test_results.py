@@ -34,3 +34,12 @@ def test_an_infinite_constraint_is_violated_and_not_unknown():
     assert results.best(3).ids.tolist() == [2, 1, 0]
     assert np.isfinite(results.constraints).all()
     assert not results.failed.any()
+
+
+def test_objectives_follow_their_rows_and_are_unknown_together():
+    objectives = [[1.0, 2.0], [3.0, np.nan], [5.0, 6.0], [7.0, np.nan]]
+    constraints = [[0.0], [0.0], [np.nan], [1.0]]
+    results = Results.of(range(4), np.zeros((4, 1)), [1, 3, 5, 7], constraints, objectives)
+    assert results.failed.tolist() == [False, True, True, False]
+    joined = Results.join([Results.empty(1), results[2:], results[:2]])
+    assert joined.objectives.tolist() == [[np.inf] * 2] * 2 + [[1.0, 2.0], [np.inf] * 2]
