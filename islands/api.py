@@ -18,6 +18,7 @@ def minimize(
     objective: Callable[[Any], Any],
     space: Any,
     *,
+    objectives: Sequence[str] | Mapping[str, str] | None = None,
     budget: int | None = None,
     time_limit: float | None = None,
     target: float | None = None,
@@ -51,7 +52,8 @@ def minimize(
 
     `space` is a list of (low, high) pairs, and the objective gets an array; or a dict of name to
     (low, high), `Float`, `Int`, `Choice`, `Mixture` or a constant, and it gets a dict. It returns
-    a number, or {"value": v, "constraints": [g1, ...]} with each g met at <= 0.
+    a number, or {"value": v, "constraints": [g1, ...]} with each g met at <= 0. With `objectives`,
+    such as ["mass", "sag"], it returns a number for each, and `result.front` has the trade-offs.
 
     Give `budget` (evaluations) or `time_limit` (seconds). `workers` evaluations run at once, each
     for at most `timeout` seconds. Naming a `run_dir` that holds a run resumes it. docs/python.md
@@ -65,6 +67,7 @@ def maximize(
     objective: Callable[[Any], Any],
     space: Any,
     *,
+    objectives: Sequence[str] | Mapping[str, str] | None = None,
     budget: int | None = None,
     time_limit: float | None = None,
     target: float | None = None,

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from islands.algorithms.core.domain import Floats, Ints
 from islands.algorithms.core.results import INFEASIBLE
+from islands.analysis.front import balanced_member
 from islands.journal.log import Purpose, RunLog
 from islands.problem.outcomes import Status
 from islands.study.racing import neighbourhood_of_best
@@ -18,7 +20,7 @@ SIGNIFICANT = 3.0
 @dataclass(frozen=True)
 class Answer:
     ticket: int | None = None
-    value: float = math.nan
+    value: Any = math.nan  # with several objectives, a dict of them
     feasible: bool = False
     stderr: float | None = None
 
@@ -26,11 +28,19 @@ class Answer:
 def best_answer(log: RunLog) -> Answer:
     # Only an evaluation shows which constraints a given point has to meet.
     if log.best_ticket is None or not log.successes:
-        return Answer()
+        return Answer(value=value_at(log, None))
     feasible = bool(log.best_cost < INFEASIBLE)
     if feasible and log.noisy:
         return _noisy_answer(log)
-    return Answer(log.best_ticket, float(log.table["value"][log.best_ticket]), feasible)
+    ticket = balanced_member(log, log.front()) if feasible and log.objectives else log.best_ticket
+    return Answer(ticket, value_at(log, ticket), feasible)
+
+
+def value_at(log: RunLog, ticket: int | None) -> Any:
+    """The value, or a dict of several objectives. With no ticket, each is NaN."""
+    if ticket is None:
+        return dict.fromkeys(log.signs, math.nan) or math.nan
+    return log.objectives.row(ticket) or float(log.table["value"][ticket])
 
 
 def _noisy_answer(log: RunLog) -> Answer:

@@ -14,6 +14,17 @@ def number(value: float, digits: int = 8) -> str:
     return "-" if math.isnan(value) else f"{value:.{digits}g}"
 
 
+def value_text(fun: float | dict[str, float]) -> str:
+    """A value, or several objectives."""
+    if isinstance(fun, dict):
+        return ", ".join(f"{name}={number(value, 6)}" for name, value in fun.items())
+    return number(fun)
+
+
+def front_text(size: int, hypervolume: float) -> str:
+    return f"{size:,} on the front, hypervolume {number(hypervolume, 6)}"
+
+
 def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from islands.algorithms.core.domain import Ints
 from islands.journal.log import NAMES, RunLog
 from islands.problem.outcomes import Status
 from islands.problem.parameters import Choice, label
@@ -14,17 +15,23 @@ if TYPE_CHECKING:
 ERROR_COLUMNS = ("error", "traceback")
 
 
+def history_tickets(log: RunLog) -> Ints:
+    """A front is part of the history, so with several objectives that has the given points too."""
+    return log.recorded() if log.objectives else log.evaluated()
+
+
 def history(log: RunLog) -> "pd.DataFrame":
     """One row for each evaluation, in the order in which the points were proposed."""
     import pandas as pd
 
-    tickets, table = log.evaluated(), log.table
+    tickets, table = history_tickets(log), log.table
 
     def named(codes: Any, names: list[str]) -> Any:
         return np.array(names, dtype=object)[codes]
 
+    objectives = dict(zip(log.objectives.names, log.objectives[tickets].T, strict=True))
     columns: dict[str, Any] = {
-        "value": table["value"][tickets],
+        **(objectives or {"value": table["value"][tickets]}),
         "status": named(table["status"][tickets], NAMES["status"]),
         "island": named(table["island"][tickets], log.island_names),
         "started": table["started"][tickets],
@@ -59,4 +66,5 @@ def history(log: RunLog) -> "pd.DataFrame":
             columns[key][row] = extra
         for name, column in notes.items():
             column[row] = detail.get(name)
+    notes = {f"extras.{name}" if name in objectives else name: c for name, c in notes.items()}
     return pd.DataFrame(columns | notes, copy=False)

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from islands.algorithms.core.domain import Ints
 from islands.algorithms.core.results import INFEASIBLE
+from islands.analysis.answer import value_at
+from islands.analysis.front import balanced_member, hypervolume, scale_is_fixed
 from islands.journal.log import RunLog
 from islands.problem.arguments import Arguments
 
@@ -18,13 +21,17 @@ RECENT_PER_ISLAND = 50
 class IslandProgress:
     name: str
     nfev: int
-    fun: float  # its own best feasible value, or NaN
+    fun: float  # its own best feasible value, or NaN; always NaN with several objectives
     share: float  # of the latest evaluations
     accepted: int  # migrants
+    on_front: int  # its points on the front
 
 
 class Progress:
-    """`x` and `fun` are those of the best feasible evaluation so far: None and NaN before one."""
+    """`x` and `fun` are those of the best feasible evaluation so far: None and NaN before one.
+
+    With several objectives they are those of the front's balanced member.
+    """
 
     def __init__(self, log: RunLog, elapsed: float, arguments: Arguments | None = None) -> None:
         self._log = log
@@ -35,11 +42,37 @@ class Progress:
         self.elapsed = elapsed
         self.budget: int | None = log.settings["budget"]
         self.time_limit: float | None = log.settings["time_limit"]
-        self.fun = math.nan if self._best is None else float(log.table["value"][self._best])
+        self._arrivals = len(log.arrivals)
+
+    @functools.cached_property
+    def _ticket(self) -> int | None:
+        return balanced_member(self._log, self._front) if len(self._front) else self._best
+
+    @functools.cached_property
+    def _front(self) -> Ints:
+        """As it was then: a callback may keep its argument, and read it later."""
+        return self._log.front(self._arrivals)
+
+    @property
+    def fun(self) -> Any:
+        return value_at(self._log, self._ticket)
 
     @property
     def x(self) -> Any:
-        return None if self._best is None else self._arguments.one(self._log.table["x"][self._best])
+        ticket = self._ticket
+        return None if ticket is None else self._arguments.one(self._log.table["x"][ticket])
+
+    @property
+    def front_size(self) -> int | None:
+        """None with one objective."""
+        return len(self._front) if self._log.objectives else None
+
+    @functools.cached_property
+    def hypervolume(self) -> float:
+        """NaN until the run's scale is fixed, so that it never falls."""
+        log = self._log
+        known = log.objectives and (log.termination or scale_is_fixed(log))
+        return hypervolume(log, self._front) if known else math.nan
 
     @property
     def fraction(self) -> float:
@@ -68,13 +101,14 @@ class Progress:
         owners, costs = log.table["island"][tickets], log.costs(tickets)
         recent = owners[-RECENT_PER_ISLAND * len(log.island_names) :]
         accepted = {survey["island"]: survey["accepted"] for survey in log.records["survey"]}
-        rows = []
+        on_front, rows = owners[np.isin(tickets, self._front)], []
         for number, name in enumerate(log.island_names):
             own = costs[owners == number]
             best = float(own.min(initial=np.inf))
             share = np.count_nonzero(recent == number) / max(len(recent), 1)
-            fun = log.value_of(best)
-            rows.append(IslandProgress(name, len(own), fun, share, accepted.get(number, 0)))
+            fun = math.nan if log.objectives else log.value_of(best)
+            counts = accepted.get(number, 0), int((on_front == number).sum())
+            rows.append(IslandProgress(name, len(own), fun, share, *counts))
         return rows
 
     def __repr__(self) -> str:

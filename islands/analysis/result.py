@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from islands.algorithms.core.domain import Floats, apart
-from islands.analysis.answer import best_answer
-from islands.analysis.history import history
+from islands.analysis.answer import best_answer, value_at
+from islands.analysis.front import hypervolume
+from islands.analysis.history import history, history_tickets
 from islands.analysis.uncertainty import Uncertainty, uncertainty
 from islands.journal.locks import is_running
 from islands.journal.log import RunLog
@@ -62,6 +63,18 @@ class BaseResult:
     def history(self) -> "pd.DataFrame":
         return history(self.log)
 
+    @functools.cached_property
+    def front(self) -> "pd.DataFrame | None":
+        """With several objectives, the feasible rows of the history that no other dominates."""
+        if not self.log.objectives:
+            return None
+        return self.history.iloc[np.searchsorted(history_tickets(self.log), self.log.front())]
+
+    @functools.cached_property
+    def hypervolume(self) -> float | None:
+        """Of the front, on the scale that the run's first points have set."""
+        return hypervolume(self.log, self.log.front()) if self.log.objectives else None
+
     @property
     def residuals(self) -> Floats | None:
         """Those at `x`, if the objective gave any."""
@@ -93,7 +106,7 @@ class BaseResult:
     @functools.cached_property
     def optimum_tickets(self) -> dict[int, bool]:
         """Whether each has converged."""
-        if not self.success:
+        if not self.success or self.log.objectives:
             return {}
         listed: dict[int, bool] = {}
         for record in self.log.records["optima"]:
@@ -124,16 +137,19 @@ class BaseResult:
             return {name: dict(v) if isinstance(v, Shares) else label(v) for name, v in x.items()}
 
         names = ("fun", "stderr", "nfev", "success", "message", "reason", "seed")
+        front = [{"x": plain(self._x(t)), "fun": value_at(self.log, t)} for t in self.log.front()]
         return {
             "x": plain(self.x),
             **{name: getattr(self, name) for name in names},
             "run_dir": self.run_dir and str(self.run_dir),
             "optima": [vars(optimum) | {"x": plain(optimum.x)} for optimum in self.optima],
-        }
+        } | ({"hypervolume": self.hypervolume, "front": front} if self.log.objectives else {})
 
     def __repr__(self) -> str:
         shown = ("x", "fun", "stderr", "nfev", "success", "message", "run_dir")
         fields = [f"{n}={getattr(self, n)!r}" for n in shown if getattr(self, n) is not None]
+        if self.log.objectives:
+            fields.insert(0, f"front=<{len(self.log.front()):,} rows>")
         return f"Result({', '.join(fields)})"
 
     def _x(self, ticket: int) -> Any:

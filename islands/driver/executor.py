@@ -14,8 +14,10 @@ from islands.execution.coordinator import Coordinator
 from islands.execution.inline import InlineBackend
 from islands.execution.simulated import SimulatedBackend
 from islands.journal.file import Journal
+from islands.journal.log import Record
 from islands.problem.command.command import Command
 from islands.problem.evaluator import Evaluator
+from islands.problem.objectives import SIGNS, signs_of
 from islands.problem.space import Space
 from islands.settings import Settings
 from islands.settings.simulated import Simulated
@@ -29,7 +31,7 @@ Executor = Callable[[RunSpec, Journal, Monitor, ExitStack], Termination]
 def make_executor(
     objective: Callable[[Any], Any],
     space: Space,
-    direction: str,
+    problem: Record,
     settings: Settings,
     run_dir: Path | None,
     stack: ExitStack,
@@ -40,8 +42,8 @@ def make_executor(
             raise InputError("vectorized: a Command takes one point at a time")
         objective = objective.prepare(list(space.parameters), run_dir)
         stack.callback(objective.tidy)
-    sign = 1.0 if direction == "minimize" else -1.0
-    evaluator = Evaluator(objective, space.arguments, settings.vectorized, sign)
+    sign, signs = SIGNS[problem["direction"]], signs_of(problem)
+    evaluator = Evaluator(objective, space.arguments, settings.vectorized, sign, signs)
     if settings.backend == "ray":
         from islands.execution.ray.supervisor import Supervisor
 

@@ -48,12 +48,12 @@ def run(
         raise InputError(f"objective = {brief(objective)}: should be a function or a Command")
     space = Space.of(given_space)
     initial, region = session.read_starts(space, settings)
-    problem = session.describe_problem(_name(objective), space, direction)
+    problem = session.describe_problem(_name(objective), space, direction, settings.objectives)
     if settings.backend != "ray" and settings.workers is None:
         settings = settings.model_copy(update={"workers": 1})
     with ExitStack() as stack:
         kept, folder = _folders(settings, stack)
-        execute = make_executor(objective, space, direction, settings, kept, stack)
+        execute = make_executor(objective, space, problem, settings, kept, stack)
         journal = session.open_journal(folder, problem, settings, region)
         length = journal.length
         store = destination(settings.tracking, settings.experiment, journal.log.records["session"])

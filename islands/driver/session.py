@@ -3,6 +3,7 @@
 import secrets
 import time
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,15 @@ from islands.study.termination import Termination, budget_spent, out_of_time, ta
 from islands.tracking.address import destination, redacted
 
 
-def describe_problem(objective_name: str, space: Space, direction: str) -> Record:
-    objective = {"name": objective_name}
-    return {"direction": direction, "space": space.describe(), "objective": objective}
+def describe_problem(
+    name: str, space: Space, direction: str, objectives: Mapping[str, str | None] | None
+) -> Record:
+    problem = {"direction": direction, "space": space.describe(), "objective": {"name": name}}
+    if not objectives:
+        return problem
+    directions = {key: own or direction for key, own in objectives.items()}
+    # A row's value is its first objective.
+    return problem | {"direction": next(iter(directions.values())), "objectives": directions}
 
 
 def read_starts(space: Space, settings: Settings) -> tuple[Initial | None, Region | None]:

@@ -63,6 +63,7 @@ class Study:
         space: Any,
         direction: Literal["minimize", "maximize"] = "minimize",
         *,
+        objectives: Sequence[str] | Mapping[str, str] | None = None,
         budget: int | None = None,
         target: float | None = None,
         patience: int | None = None,
@@ -92,7 +93,9 @@ class Study:
                 raise InputError("tracking: MLflow follows a study's folder, so give a run_dir")
             settings = settings.model_copy(update={"tracking": False})
         points, region = session.read_starts(self._space, settings)
-        self._problem = session.describe_problem(OBJECTIVE_NAME, self._space, direction)
+        self._problem = session.describe_problem(
+            OBJECTIVE_NAME, self._space, direction, settings.objectives
+        )
         with ExitStack() as stack:
             folder = None
             if settings.run_dir is not False:
@@ -132,7 +135,7 @@ class Study:
             del given["migration"]
         study._space, study._starts = log.space, stored["starts"]
         study._problem = session.describe_problem(
-            OBJECTIVE_NAME, log.space, log.header["direction"]
+            OBJECTIVE_NAME, log.space, log.header["direction"], log.header.get("objectives")
         )
         study._attach(journal, settings := checked(StudySettings, given))
         starts = np.array(stored["starts"], float).reshape(-1, log.space.dimension)

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
-from islands.analysis.formatting import number, plus_minus, point
+from islands.analysis.formatting import front_text, number, plus_minus, point, value_text
 from islands.errors import ObjectiveError, brief
 from islands.journal.log import RunLog
 from islands.problem.outcomes import Status
@@ -17,7 +17,10 @@ def print_summary(result: Result, display: Display) -> None:
     stopped = result.reason == "signal"
     say = display.warn if stopped else display.say
     say(result.message)
-    if result.success:
+    if result.success and result.hypervolume is not None:
+        say(f"{front_text(len(result.log.front()), result.hypervolume)}.")
+        say(f"A balanced point has {value_text(result.fun)} at {point(result.x)}")
+    elif result.success:
         say(f"Best value {number(result.fun)}{plus_minus(result.stderr)} at {point(result.x)}")
     if result.x is not None and (failures := _failures(result.log)):
         failed = result.nfev - result.log.successes

@@ -21,7 +21,7 @@ def new_outcomes(log: RunLog, results: list[tuple[int, Any]]) -> dict[int, Parse
         if not _is_trial(log, id):
             raise InputError(f"there is no trial with the id {brief(id)}")
         try:
-            outcome = check(parse_return(returned, log.sign))
+            outcome = check(parse_return(returned, log.sign, log.signs))
         except BadReturnError as error:
             raise InputError(f"trial {id}: {error}") from None
         if id in log.pending:
@@ -53,4 +53,7 @@ def _show(log: RunLog, outcome: Parsed) -> str:
     constraints = [g + 0.0 for g in log.constraints.align((detail or {}).get("constraints", []))]
     while constraints and math.isnan(constraints[-1]):
         constraints.pop()
-    return repr(value + 0.0) + (f" with the constraints {constraints}" if constraints else "")
+    objectives = {name: f + 0.0 for name, f in (detail or {}).get("objectives", {}).items()}
+    return repr(objectives or value + 0.0) + (
+        f" with the constraints {constraints}" if constraints else ""
+    )

@@ -32,7 +32,10 @@ def check_same_problem(
     """Refuse to mix the values of one problem with those of another."""
     before = log.header | (log.session if log.records["session"] else {})
     doubtful, fatal = _space_changes(before["space"], problem["space"])
-    if before["direction"] != problem["direction"]:
+    was, now = (list(p.get("objectives", {}).items()) for p in (before, problem))
+    if was != now:
+        fatal.append(f"it had {_show_objectives(was)}, and now has {_show_objectives(now)}")
+    elif before["direction"] != problem["direction"]:
         fatal.append(f"the direction was {before['direction']}, and is now {problem['direction']}")
     old, new = before["objective"]["name"], problem["objective"]["name"]
     if old != new:
@@ -89,6 +92,10 @@ def _keeps_points(old: Record, new: Record) -> bool:
     if isinstance(before, dict) or isinstance(after, dict):
         return False
     return len(before) == len(after) == 1 or (len(before) > 1 and after[: len(before)] == before)
+
+
+def _show_objectives(directions: list[tuple[str, str]]) -> str:
+    return f"the objectives {dict(directions)}" if directions else "one objective"
 
 
 def _show(parameter: Record) -> str:

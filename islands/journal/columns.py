@@ -1,6 +1,6 @@
 """Named numbers of each evaluation, such as its constraints, as a matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,8 +12,9 @@ Entries = Sequence[float] | Mapping[str, float]
 class Columns:
     """A row for each ticket. What an evaluation did not give is NaN."""
 
-    def __init__(self) -> None:
-        self._places: dict[str, int] = {}  # a column with no name of its own has its number
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        # A column with no name of its own has its number.
+        self._places = {name: place for place, name in enumerate(names)}
         self._matrix = np.empty((0, 0))
 
     def __len__(self) -> int:
@@ -28,6 +29,9 @@ class Columns:
             return np.empty((len(tickets), 0))
         self._reserve(int(tickets.max(initial=0)))
         return self._matrix[tickets]
+
+    def row(self, ticket: int) -> dict[str, float]:
+        return dict(zip(self.names, self[np.array([ticket])][0].tolist(), strict=True))
 
     def set(self, ticket: int, entries: Entries) -> None:
         if isinstance(entries, Mapping):

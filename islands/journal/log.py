@@ -5,12 +5,14 @@ from enum import IntEnum
 from operator import itemgetter
 from typing import Any
 
+import moocore
 import numpy as np
 from numpy.typing import NDArray
 
 from islands.algorithms.core.domain import Floats, Ints, Mask
 from islands.algorithms.core.results import INFEASIBLE, LARGE, Residuals, Results
 from islands.journal.columns import Columns
+from islands.problem.objectives import SIGNS, signs_of
 from islands.problem.outcomes import Detail, Status
 from islands.problem.space import Space
 
@@ -40,9 +42,10 @@ class RunLog:
     def __init__(self, header: Record) -> None:
         self.header = header
         self.space = Space.from_description(header["space"])
-        self.sign = -1.0 if header["direction"] == "maximize" else 1.0
+        self.sign = SIGNS[header["direction"]]
+        self.signs = signs_of(header)
         self.records: defaultdict[str, list[Record]] = defaultdict(list)
-        self.objectives, self.constraints = Columns(), Columns()
+        self.objectives, self.constraints = Columns(self.signs), Columns()
         self.details: dict[int, Detail] = {}  # all that has no column
         self.dropped: set[str] = set()  # entries of returns that could not be kept
         self.pending: set[int] = set()  # asked for by a `Study`, and not told
@@ -55,6 +58,8 @@ class RunLog:
         self.best_ticket: int | None = None
         self.best_cost = np.inf
         self.termination: Record | None = None  # how the latest session ended, if it has
+        self.arrivals: list[int] = []  # with several objectives, tickets in the journal's order
+        self._front, self._front_covers = np.empty(0, np.int64), 0  # so many of the arrivals
         self._table = np.zeros(0, _row_type(self.space.dimension))
 
     @property
@@ -98,11 +103,12 @@ class RunLog:
         return inside
 
     def detail(self, ticket: int) -> Detail:
-        """With the constraints, by name."""
+        """With the objectives and constraints, by name."""
         detail = self.details.get(ticket, {}).copy()
+        if self.objectives:
+            detail["objectives"] = self.objectives.row(ticket)
         if self.constraints:
-            row = self.constraints[np.array([ticket])][0].tolist()
-            detail["constraints"] = dict(zip(self.constraints.names, row, strict=True))
+            detail["constraints"] = self.constraints.row(ticket)
         return detail
 
     def residuals(self, ticket: int) -> Floats | None:
@@ -156,6 +162,8 @@ class RunLog:
         self.evaluations += int(np.count_nonzero(paid))
         self.successes += int(np.count_nonzero(paid & (rows["status"] == Status.OK)))
         self.elapsed = max(self.elapsed, float(rows["finished"].max()))
+        if self.signs:
+            self.arrivals += tickets.tolist()
         width = len(self.constraints)
         for ticket, detail in details.items():
             rest = detail.copy()
@@ -172,6 +180,7 @@ class RunLog:
                 self.details[ticket] = rest
         if len(self.constraints) > width:  # earlier points are no longer known to be feasible
             self.best_cost, self.best_ticket, tickets = np.inf, None, self.recorded()
+            self._front, self._front_covers = self._front[:0], 0
         self._update_best(tickets)
 
     def results(
@@ -190,7 +199,28 @@ class RunLog:
             constraints[~worked] = np.nan
         if points is None:
             points = self.space.encode(table["x"][tickets])
-        return Results.of(tickets if ids is None else ids, points, values, constraints)
+        objectives = self.minimized(tickets) if self.signs else None
+        return Results.of(tickets if ids is None else ids, points, values, constraints, objectives)
+
+    def minimized(self, tickets: Ints) -> Floats:
+        """Several objectives, with the signs that make lower better."""
+        return self.objectives[tickets] * list(self.signs.values())
+
+    def front(self, arrivals: int | None = None) -> Ints:
+        """The feasible tickets that no other dominates, best in the first objective first.
+
+        It is that of so many `arrivals`, or of all. Each call goes on from the last.
+        """
+        count = len(self.arrivals) if arrivals is None else arrivals
+        if count < self._front_covers:
+            self._front, self._front_covers = self._front[:0], 0
+        if count > self._front_covers:
+            new = np.array(self.arrivals[self._front_covers : count])
+            tickets = np.append(self._front, new[self.feasible(new)])
+            tickets = tickets[moocore.is_nondominated(self.minimized(tickets), keep_weakly=True)]
+            self._front = tickets[np.lexsort((tickets, *self.minimized(tickets).T[::-1]))]
+            self._front_covers = count
+        return self._front
 
     def costs(self, tickets: Ints) -> Floats:
         return self.results(tickets, points=np.empty((len(tickets), 0))).costs

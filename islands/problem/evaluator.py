@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from islands.problem.arguments import Arguments
+from islands.problem.objectives import Signs
 from islands.problem.outcomes import (
     BadReturnError,
     Detail,
@@ -21,7 +22,7 @@ from islands.problem.outcomes import (
     storable,
     timed_out,
 )
-from islands.problem.returns import BadShapeError, parse_return, split_rows
+from islands.problem.returns import BadShapeError, by_name, parse_return, split_rows
 
 # No point of a batch starts later than this after the first, so a slow one holds up no others.
 BATCH_SECONDS = 0.05
@@ -37,6 +38,7 @@ class Evaluator:
     arguments: Arguments
     vectorized: bool
     sign: float  # -1 when maximizing
+    signs: Signs
     let_through: tuple[type[BaseException], ...] = ()
 
     def evaluate(
@@ -49,7 +51,9 @@ class Evaluator:
         began = previous = time.perf_counter()
         for argument in self.arguments.each(x):
             try:
-                value, status, detail = parse_return(self.objective(argument), self.sign)
+                value, status, detail = parse_return(
+                    self.objective(argument), self.sign, self.signs
+                )
             except BaseException as error:
                 value, status, detail = self._caught(error)
             now = time.perf_counter()
@@ -65,10 +69,13 @@ class Evaluator:
         began, misshapen = time.perf_counter(), False
         try:
             returned = self.objective(self.arguments.together(x))
-            if _is_plain_column(returned, len(x)):
+            if not self.signs and _is_plain_column(returned, len(x)):
                 ends = np.full(len(x), time.perf_counter() - began)
                 return Outcomes(returned.copy(), np.full(len(x), Status.OK), ends, together=True)
-            parsed = [parse_return(row, self.sign) for row in split_rows(returned, len(x))]
+            if self.signs and isinstance(returned, tuple):  # of columns, as in `return mass, sag`
+                returned = by_name(returned, self.signs)
+            rows = split_rows(returned, len(x))
+            parsed = [parse_return(row, self.sign, self.signs) for row in rows]
         except BaseException as error:
             parsed, misshapen = [self._caught(error)] * len(x), isinstance(error, BadShapeError)
         seconds = time.perf_counter() - began

@@ -9,7 +9,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from islands.analysis.formatting import duration, number
+from islands.analysis.formatting import duration, front_text, number
 from islands.analysis.progress import Progress
 
 REDRAW_SECONDS = 0.25
@@ -65,17 +65,23 @@ class Display:
 
 def island_table(progress: Progress) -> Table:
     table = Table("island", box=None, pad_edge=False)
-    for heading in ("evaluations", "best", "share", "migrants"):
+    several = progress.front_size is not None
+    for heading in ("evaluations", "on the front" if several else "best", "share", "migrants"):
         table.add_column(heading, justify="right")
     for row in progress.islands:
-        cells = (f"{row.nfev:,}", number(row.fun), f"{row.share:.0%}", f"{row.accepted:,}")
+        found = f"{row.on_front:,}" if several else number(row.fun)
+        cells = (f"{row.nfev:,}", found, f"{row.share:.0%}", f"{row.accepted:,}")
         table.add_row(Text(row.name), *cells)
     return table
 
 
 def _headline(progress: Progress) -> str:
     of_budget = f"/{progress.budget:,}" if progress.budget else ""
-    parts = [f"{progress.nfev:,}{of_budget} evaluations", f"best {number(progress.fun)}"]
+    parts = [f"{progress.nfev:,}{of_budget} evaluations"]
+    if progress.front_size is None:
+        parts.append(f"best {number(progress.fun)}")
+    else:
+        parts.append(front_text(progress.front_size, progress.hypervolume))
     if progress.failures:
         parts.append(f"{progress.failures:,} failed")
     parts.append(f"{duration(progress.elapsed)} elapsed")

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validat
 from islands import algorithms
 from islands.algorithms import Algorithm
 from islands.errors import InputError, brief, unknown
+from islands.problem.objectives import read_objectives
 from islands.settings.migration import Migration
 from islands.settings.simulated import Simulated
 from islands.validation import checked
@@ -23,6 +24,12 @@ _PLAIN = (
     *("adaptive_shares", "find", "tolerance", "noisy", "vectorized", "reproducible"),
     "patience",
 )
+
+_NEED_ONE_OBJECTIVE = {
+    "target": "one number cannot say when a front is good enough. Stop by patience or a callback",
+    "find": "local optima are those of one value. result.front has all the best trade-offs",
+    "noisy": "the front would be that of the luckiest draws. Average repeats in the objective",
+}
 
 AlgorithmEntry = algorithms.Settings | type[Algorithm]
 AlgorithmLike = AlgorithmEntry | type[algorithms.Settings] | str | Mapping[str, Any]
@@ -103,6 +110,7 @@ class Settings(BaseModel):
         frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True
     )
 
+    objectives: Annotated[dict[str, str | None] | None, PlainValidator(read_objectives)] = None
     budget: Annotated[int, Field(ge=1)] | None = None
     time_limit: Seconds | None = None
     target: float | None = None
@@ -138,6 +146,9 @@ class Settings(BaseModel):
     def _fit_together(self) -> Self:
         if not (self.budget or self.time_limit or self.patience or self.backend == "study"):
             raise ValueError("give a budget (evaluations) or a time_limit (seconds), or patience")
+        for name, reason in _NEED_ONE_OBJECTIVE.items() if self.objectives else ():
+            if (given := getattr(self, name)) != Settings.model_fields[name].default:
+                raise ValueError(f"{name} = {given!r} does not go with objectives: {reason}")
         if self.tolerance and self.find != "all":
             raise ValueError("tolerance says which local optima to keep, and needs find = 'all'")
         if self.reproducible and self.budget is None:

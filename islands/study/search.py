@@ -60,6 +60,7 @@ class Search:
             tolerance=self._settings.tolerance,
             conditions=space.conditions,
             rule=spec.region,
+            objectives=len(self._log.objectives) or 1,
         )
         self.policy = BatchPolicy(self._settings, self._task)
         self.termination: Termination | None = None
