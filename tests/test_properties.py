@@ -3,6 +3,7 @@
 import math
 import tempfile
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import islands
+from islands.analysis.front import hypervolume_curve
 from islands.problem.arguments import flattened
 from tests.support import QUIET
 
@@ -81,6 +83,33 @@ class Problem:
         return {key: [row.get(key, []) for row in rows] for key in {*rows[0], "constraints"}}
 
 
+@dataclass
+class Several(Problem):
+    """Further objectives, which conflict with the first and often tie."""
+
+    signs: dict = field(default_factory=dict)
+
+    def truth(self, p):
+        a, n = p.get("a", 0), p.get("n", 0)
+        rest = [1e6 * ((a - 0.5) ** 2 - n), round(a) + (p.get("kind") == "b"), -a, n * a, 0.0]
+        numbers = [self.sign * super().truth(p), *rest]
+        return {
+            name: sign * f for (name, sign), f in zip(self.signs.items(), numbers, strict=False)
+        }
+
+    def outcome(self, p):
+        values, g = self.truth(p), math.nan if self.fails(p) else self.violation(p)
+        if self.fails(p) or (g > 0 and self.constraints == "value"):
+            values["error"] = None
+        if self.constraints == "none" or (g > 0 and self.constraints == "constraints"):
+            return values
+        return values | {"constraints": [g]}
+
+    def one(self, p):
+        returned = super().one(p)
+        return returned if "constraints" in returned else tuple(returned.values())
+
+
 def excess(p):
     return p.get("a", 0) + 0.5 * p.get("n", 0) - 2.45
 
@@ -128,6 +157,13 @@ def runs(draw):
         options["require"] = draw(st.sampled_from([allowed, excess]))
     if draw(rarely):
         options["patience"] = draw(st.integers(1, 30))
+    if draw(rarely):
+        labels = ["a", "error", "value", "f4", "f5", "f6"][: draw(st.integers(2, 6))]
+        signs = {name: sign if draw(st.booleans()) else -sign for name in labels}
+        problem = Several(space, sign, 0, constraints, problem.failures, rng, "none", signs=signs)
+        directions = {name: "minimize" if s > 0 else "maximize" for name, s in signs.items()}
+        options |= {"noisy": False, "find": "best", "target": None}
+        options["objectives"] = labels if set(signs.values()) == {sign} else directions
     forms = {
         "point": lambda p: p,
         "value": lambda p: (p, problem.truth(p)),
@@ -163,6 +199,8 @@ def check(problem, options, starts, stop_at):
 
     history = result.history.filter(like="params.").rename(columns=lambda name: name[7:])
     points = [{k: v for k, v in p.items() if v == v} for p in history.to_dict("records")]
+    paid = (result.history["purpose"] != "given").to_numpy()
+    known, points, history = points, list(compress(points, paid)), history[paid]
     checks = sum(record["evaluations"] for record in result.log.records["check"])
     assert result.nfev == len(points) == len(problem.calls) - checks <= options["budget"]
     assert result.reason != "budget" or result.nfev == options["budget"]
@@ -178,6 +216,10 @@ def check(problem, options, starts, stop_at):
     if problem.constraints == "constraints" and "feasible" not in result.history:
         return
     assert result.success or not any(map(problem.feasible, points))
+    if "objectives" in options:
+        check_front(problem, result, known)
+        assert loaded.front.equals(result.front)
+        return
     for optimum in result.optima:
         x = flattened(optimum.x)
         assert problem.feasible(x) and x in points + starts
@@ -190,6 +232,23 @@ def check(problem, options, starts, stop_at):
         assert options["noisy"] or problem.sign * result.fun <= min(values, default=math.inf)
     if result.reason == "target":
         assert result.success and problem.sign * (result.fun - options["target"]) <= 0
+
+
+def check_front(problem, result, points):
+    names, history, front = list(problem.signs), result.history, result.front
+    feasible = history[history.get("feasible", history["status"] == "ok")]
+    for row, values in feasible[names].to_dict("index").items():
+        assert values == problem.truth(points[row])
+        assert problem.feasible(points[row]) or history["purpose"][row] == "given"
+    f = feasible[names].to_numpy() * list(problem.signs.values())
+    dominated = ((f[:, None] <= f).all(axis=2) & (f[:, None] < f).any(axis=2)).any(axis=0)
+    assert front.sort_index().equals(feasible[~dominated])
+    if result.success:
+        assert result.fun == problem.truth(flattened(result.x))
+        assert flattened(result.x) in [points[row] for row in front.index]
+        curve = hypervolume_curve(result.log)
+        assert curve[-1] == (result.nfev, len(front), pytest.approx(result.hypervolume))
+        assert (np.diff([step.hypervolume for step in curve]) > -1e-9).all()
 
 
 @settings(max_examples=150, phases=["generate"])

@@ -13,6 +13,7 @@ import moocore
 import numpy as np
 
 from islands.algorithms.core.domain import Floats, Ints, Mask
+from islands.algorithms.core.results import LARGE
 from islands.journal.log import Purpose, RunLog
 
 MARGIN = 0.1  # of the extent, so that the ends of a front count
@@ -31,6 +32,7 @@ class Scale:
 
     @classmethod
     def between(cls, best: Floats, worst: Floats) -> Self:
+        best, worst = _bounded(best), _bounded(worst)
         extent = worst - best
         return cls(best, (1 + MARGIN) * np.where(extent > 0, extent, np.abs(best) + (best == 0)))
 
@@ -41,7 +43,7 @@ class Scale:
         return cls.between(front.min(axis=0), front.max(axis=0))
 
     def __call__(self, points: Floats) -> Floats:
-        return (points - self.best) / self.extent
+        return (_bounded(points) - self.best) / self.extent
 
     def hypervolume(self, points: Floats) -> float:
         scaled = self(points)
@@ -74,7 +76,7 @@ def scale_is_fixed(log: RunLog) -> bool:
 
 def run_scale(log: RunLog) -> Scale | None:
     """The run's own, from its first points, so that a hypervolume once shown stays true."""
-    if not len(points := log.minimized(_first_feasible(log))):
+    if not len(points := _bounded(log.minimized(_first_feasible(log)))):
         return None
     # Their front alone may be one point, and their worst values may be penalties.
     nadir = moocore.filter_dominated(points).max(axis=0)
@@ -113,9 +115,19 @@ def hypervolume_curve(
 
 def _first_feasible(log: RunLog) -> Ints:
     """With those that were given before them."""
-    tickets = np.array(log.arrivals, np.int64)
-    tickets = tickets[log.feasible(tickets)]
-    return tickets[: np.searchsorted(np.cumsum(_is_paid(log, tickets)), SCALE_SAMPLE) + 1]
+    looked_at = 2 * SCALE_SAMPLE  # a callback may ask at every evaluation of a long run
+    while True:
+        tickets = np.array(log.arrivals[:looked_at], np.int64)
+        tickets = tickets[log.feasible(tickets)]
+        last = np.searchsorted(np.cumsum(_is_paid(log, tickets)), SCALE_SAMPLE)
+        if last < len(tickets) or looked_at >= len(log.arrivals):
+            return tickets[: last + 1]
+        looked_at *= 4
+
+
+def _bounded(points: Floats) -> Floats:
+    """The largest float is a common penalty, and overflows."""
+    return points.clip(-LARGE, LARGE)
 
 
 def _is_paid(log: RunLog, tickets: Ints) -> Mask:

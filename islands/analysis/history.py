@@ -29,9 +29,8 @@ def history(log: RunLog) -> "pd.DataFrame":
     def named(codes: Any, names: list[str]) -> Any:
         return np.array(names, dtype=object)[codes]
 
-    objectives = dict(zip(log.objectives.names, log.objectives[tickets].T, strict=True))
     columns: dict[str, Any] = {
-        **(objectives or {"value": table["value"][tickets]}),
+        **log.values(tickets),
         "status": named(table["status"][tickets], NAMES["status"]),
         "island": named(table["island"][tickets], log.island_names),
         "started": table["started"][tickets],
@@ -66,5 +65,5 @@ def history(log: RunLog) -> "pd.DataFrame":
             columns[key][row] = extra
         for name, column in notes.items():
             column[row] = detail.get(name)
-    notes = {f"extras.{name}" if name in objectives else name: c for name, c in notes.items()}
+    notes = {f"extras.{name}" if name in log.signs else name: c for name, c in notes.items()}
     return pd.DataFrame(columns | notes, copy=False)

@@ -131,7 +131,12 @@ def report(folder: Path, /, *, output: Path | None = None) -> None:
 
 @app.command(sort_key=4)
 def export(
-    folder: Path, /, *, output: Path | None = None, format: Literal["csv", "parquet"] | None = None
+    folder: Path,
+    /,
+    *,
+    output: Path | None = None,
+    format: Literal["csv", "parquet"] | None = None,
+    front: bool = False,
 ) -> None:
     """Write a run's history as CSV or Parquet, which `initial` reads back.
 
@@ -139,16 +144,19 @@ def export(
         folder: The run's folder.
         output: The file to write. Else CSV goes to standard output, Parquet to the folder.
         format: Follows from the file's name if it is not given.
+        front: Write only the front of a run with several objectives.
     """
     from islands import load
     from islands.reporting.export import write_csv, write_parquet
 
-    history = load(folder).history
+    result = load(folder)
+    if (rows := result.front if front else result.history) is None:
+        raise InputError(f"--front: {folder} holds a run with one objective, which has no front")
     if format == "parquet" or (format is None and output and output.suffix.lower() == ".parquet"):
-        output = output or folder / "history.parquet"
-        write_parquet(history, output)
+        output = output or folder / ("front.parquet" if front else "history.parquet")
+        write_parquet(rows, output)
     else:
-        write_csv(history, output or sys.stdout)
+        write_csv(rows, output or sys.stdout)
     if output:
         print(output)
 
@@ -231,7 +239,7 @@ def tell(folder: Path, file: Path, /) -> None:
 
     Args:
         folder: The study's folder.
-        file: The CSV file, with its column `value` filled in.
+        file: The CSV file, with the column `value`, or one for each objective, filled in.
     """
     from islands.cli import trials
 

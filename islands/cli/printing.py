@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_json
 from rich.console import Console
 from rich.table import Table
 
 from islands.analysis.diagnosis import RunAnalysis
-from islands.analysis.formatting import named_values, number, plus_minus, point
+from islands.analysis.formatting import named_values, number, plus_minus, point, value_text
 from islands.reporting.display import island_table
 from islands.result import Result
 
@@ -58,8 +59,11 @@ def print_status(result: Result, as_json: bool) -> None:
 def _print_best(console: Console, result: Result) -> None:
     if result.x is None:
         return
-    heading = "best value" if result.success else "value (infeasible)"
     values = [(f"  {name}", repr(value)) for name, value in named_values(result.x).items()]
+    if result.log.objectives:
+        _print_front(console, result, values)
+        return
+    heading = "best value" if result.success else "value (infeasible)"
     console.print(_grid([(heading, f"{result.fun!r}{plus_minus(result.stderr)}"), *values]))
     if len(result.optima) > 1:
         table = Table("optimum", "value", "converged", "at", box=None, pad_edge=False)
@@ -69,6 +73,27 @@ def _print_best(console: Console, result: Result) -> None:
         console.print("", table)
         if (more := len(result.optima) - MOST_OPTIMA) > 0:
             console.print(f"and {more:,} more: --json lists them all")
+
+
+def _print_front(console: Console, result: Result, values: list[tuple[str, str]]) -> None:
+    log, front = result.log, result.log.front()
+    heading = "balanced point" if result.success else "least infeasible"
+    rows = [(heading, value_text(result.fun)), *values]
+    if not result.success:
+        console.print(_grid(rows))
+        return
+    size = [
+        ("front", f"{len(front):,} points"),
+        ("hypervolume", number(result.hypervolume or 0, 6)),
+    ]
+    table = Table(
+        "objective", "direction", "best", "balanced", "worst on the front", box=None, pad_edge=False
+    )
+    for name, column in log.values(front).items():
+        best, worst = (column[row(log.signs[name] * column)] for row in (np.argmin, np.argmax))
+        cells = (number(cell, 6) for cell in (best, result.fun[name], worst))
+        table.add_row(name, log.header["objectives"][name], *cells)
+    console.print(_grid(size + rows), "", table)
 
 
 def _grid(rows: list[tuple[str, Any]]) -> Table:

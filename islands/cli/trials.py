@@ -23,19 +23,21 @@ def ask(experiment: Experiment, count: int, pending: bool) -> None:
     if len(trials) < count and not pending:
         print(f"{len(trials):,} of {count:,} trials: the study has no more to ask", file=sys.stderr)
     space = Space.of(experiment.problem().space)
-    headings, points = TrialHeadings(space).of_parameters(), (named_values(t.x) for t in trials)
+    headings, points = TrialHeadings(space, study.objectives), (named_values(t.x) for t in trials)
+    blanks = study.objectives or [VALUE]
     rows = [
-        [trial.id, *(point.get(name, "") for name in space.parameters), ""]
+        [trial.id, *(point.get(name, "") for name in space.parameters), *[""] * len(blanks)]
         for trial, point in zip(trials, points, strict=True)
     ]
-    write_csv(pd.DataFrame(rows, columns=[ID, *headings, VALUE], dtype=object), sys.stdout)
+    columns = [ID, *headings.of_parameters(), *blanks]
+    write_csv(pd.DataFrame(rows, columns=columns, dtype=object), sys.stdout)
 
 
 def tell(folder: Path, file: Path) -> None:
     study = Study.open(folder)
     pending = {trial.id: named_values(trial.x) for trial in study.pending}
     try:
-        told = read_told(file, study.result().log.space, pending)
+        told = read_told(file, TrialHeadings(study.result().log.space, study.objectives), pending)
         study.tell_all(told)
     except InputError as error:
         raise InputError(f"{error}\nNothing in {file} has been recorded.") from None

@@ -37,12 +37,12 @@ def make_executor(
     stack: ExitStack,
 ) -> Executor:
     """Checks what can be checked before anything is written or started."""
+    sign, signs = SIGNS[problem["direction"]], signs_of(problem)
     if isinstance(objective, Command):
         if settings.vectorized:
             raise InputError("vectorized: a Command takes one point at a time")
-        objective = objective.prepare(list(space.parameters), run_dir)
+        objective = objective.prepare(list(space.parameters), run_dir, signs)
         stack.callback(objective.tidy)
-    sign, signs = SIGNS[problem["direction"]], signs_of(problem)
     evaluator = Evaluator(objective, space.arguments, settings.vectorized, sign, signs)
     if settings.backend == "ray":
         from islands.execution.ray.supervisor import Supervisor

@@ -35,7 +35,8 @@ def describe_problem(
 
 def read_starts(space: Space, settings: Settings) -> tuple[Initial | None, Region | None]:
     """`initial`, within the region that `require` allows."""
-    initial = None if settings.initial is None else read_initial(settings.initial, space)
+    given = settings.initial
+    initial = None if given is None else read_initial(given, space, settings.objectives or ())
     if settings.require is None:
         return initial, None
     region = Region(

@@ -151,6 +151,11 @@ class Study:
         return self._journal.folder
 
     @property
+    def objectives(self) -> list[str]:
+        """Their names, if there are several."""
+        return self._log.objectives.names
+
+    @property
     def pending(self) -> list[Trial]:
         """The trials that have no result yet."""
         with self._lock:

@@ -23,7 +23,9 @@ NOISE_RANGES = 20
 NEIGHBOUR_RANGES = 1.5  # of the nearest records: about six standard deviations of their noise
 SAMPLE = 32  # the first results, which show the scale of the values and whether they are coarse
 SOLVER_TOLERANCE = 0.01  # the most, relative, that a solver's start may change a result by
-DIGEST = slice(1, 3)  # among the numbers compared: the value, these, and the constraints
+DIGEST = slice(
+    1, 3
+)  # among the numbers compared: the value, these, further objectives, constraints
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,9 @@ class ResumeCheck:
             # zero, the value stays the same under many changes.
             values = log.table["value"][ranked]
             margin = min(abs(values[0]), abs(values[0] - values[-1]))
-            flat = not noisy and (switches.any() or margin <= SINGLE_ROUNDING * scale[0])
+            # The best in one of several objectives is an end of the front, and no more typical.
+            special = switches.any() or margin <= SINGLE_ROUNDING * scale[0] or bool(log.objectives)
+            flat = special and not noisy
             if best != ordinary and (noisy if change else flat):
                 change, _ = yield from self._compare(ordinary, tickets, scale, coarse)
             if change:
@@ -117,15 +121,20 @@ class ResumeCheck:
             outcomes = yield ticket
             detail = outcomes.details.get(0, {})
             constraints = self._log.constraints.align(detail.get("constraints", []))
+            further = list(detail.get("objectives", {}).values())[1:]
             digest = _digest(detail.get("residuals"))
             if np.isnan([digest, recorded[DIGEST]]).any():  # residuals may come or go
                 digest = recorded[DIGEST]
-            fresh = np.array([outcomes.values[0], *digest, *constraints])
+            fresh = np.array([outcomes.values[0], *digest, *further, *constraints])
             fresh = np.append(fresh, [math.nan] * (len(recorded) - len(fresh)))
-            now = _show(fresh) if outcomes.statuses[0] == Status.OK else detail.get("error", "NaN")
+            now = (
+                self._show(fresh)
+                if outcomes.statuses[0] == Status.OK
+                else detail.get("error", "NaN")
+            )
             if outcomes.statuses[0] != Status.OK or len(fresh) > len(recorded):
                 continue
-            now += " with other residuals" * (now == _show(recorded))
+            now += " with other residuals" * (now == self._show(recorded))
             differs, beyond = (
                 again.differences(fresh),
                 bool((np.abs(fresh - recorded) > reach).any()),
@@ -141,7 +150,9 @@ class ResumeCheck:
                 points = self._log.space.encode(self._log.table["x"][[ticket, *others]])
                 yield int(others[np.abs(points[1:] - points[0]).sum(axis=1).argmax()])
         where = point(self._log.space.arguments.one(self._log.table["x"][ticket]))
-        change = f"the objective has changed: at {where} it gave {_show(recorded)}, and now {now}"
+        change = (
+            f"the objective has changed: at {where} it gave {self._show(recorded)}, and now {now}"
+        )
         return change, again.noisy and not beyond
 
     def _noise_bound(self, ticket: int, tickets: Ints, scale: Floats) -> Floats:
@@ -158,7 +169,18 @@ class ResumeCheck:
     def _recorded(self, tickets: Ints) -> Floats:
         log = self._log
         digests = [_digest(log.residuals(ticket)) for ticket in tickets.tolist()]
-        return np.column_stack([log.table["value"][tickets], digests, log.constraints[tickets]])
+        value, *further = log.values(tickets).values()
+        return np.column_stack([value, digests, *further, log.constraints[tickets]])
+
+    def _show(self, numbers: Floats) -> str:
+        shown, names = np.delete(numbers, DIGEST).tolist(), self._log.signs
+        value, constraints = (
+            dict(zip(names, shown, strict=False)) or shown[0],
+            shown[len(names) or 1 :],
+        )
+        return (
+            f"{value!r} with the constraints {brief(constraints)}" if constraints else repr(value)
+        )
 
 
 def _digest(residuals: Vector | None) -> Floats:
@@ -175,8 +197,3 @@ def _lower_spread(column: Floats) -> float:
     """How far the lower quartile lies above the least, which a few huge values do not inflate."""
     distinct = np.unique(column[np.isfinite(column)])
     return float(distinct[math.ceil(len(distinct) / 4)] - distinct[0]) if len(distinct) > 1 else 0.0
-
-
-def _show(numbers: Floats) -> str:
-    value, constraints = float(numbers[0]), numbers[DIGEST.stop :].tolist()
-    return f"{value!r} with the constraints {brief(constraints)}" if constraints else repr(value)

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from islands.errors import InputError
 from islands.initial_data.cells import GRAMMARS
-from islands.initial_data.headings import CONSTRAINT_PREFIX, PARAMETER_PREFIX, VALUE, Headings
+from islands.initial_data.headings import CONSTRAINT_PREFIX, PARAMETER_PREFIX, Headings
 from islands.initial_data.table import Table, check_size
 from islands.problem.parameters import Float, Int
-from islands.problem.space import Space
 
 MAX_CSV_BYTES = 128 * 2**20
 DELIMITERS = ",;\t|"
@@ -50,7 +49,7 @@ def read_csv(path: Path, source: str, headings: Headings) -> Table:
         raise InputError(f"{source}, after line {after}: {error}; check its quotes") from None
     columns = zip(*rows, strict=True) if rows else ([] for _ in places)
     table = Table(source, lines, dict(zip(places, columns, strict=True)), ignored, unit="line")
-    table.decimal_commas = _decimal_commas(table, headings.space, delimiter)
+    table.decimal_commas = _decimal_commas(table, headings, delimiter)
     return table
 
 
@@ -79,10 +78,11 @@ def _is_comment(cells: list[str], width: int) -> bool:
     return width > 1 and "".join(cells[:1]).startswith("#") and not "".join(cells[1:]).strip()
 
 
-def _decimal_commas(table: Table, space: Space, delimiter: str) -> set[str]:
+def _decimal_commas(table: Table, headings: Headings, delimiter: str) -> set[str]:
     """The columns whose decimal mark is a comma. 1,234 alone could be read either way."""
-    ranges = (name for name, kind in space.parameters.items() if isinstance(kind, Float | Int))
-    numeric = {VALUE, *(PARAMETER_PREFIX + name for name in ranges)}
+    parameters = headings.space.parameters
+    ranges = (name for name, kind in parameters.items() if isinstance(kind, Float | Int))
+    numeric = {*headings.value_keys, *(PARAMETER_PREFIX + name for name in ranges)}
     keys = (key for key in table.columns if key in numeric or key.startswith(CONSTRAINT_PREFIX))
     marks = {key: _proven_mark(table, key) for key in keys}
     proven = set(marks.values()) - {None}

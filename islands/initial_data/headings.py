@@ -1,7 +1,7 @@
 """Which heading means what."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from islands.errors import InputError, brief
 from islands.problem.space import Space
@@ -11,8 +11,9 @@ ID, VALUE, STATUS = "id", "value", "status"
 STATE = "state"  # Optuna's and Ax's status, but a common heading for other things too
 CONSTRAINTS, RESIDUALS = "constraints", "residuals"  # all of them, in one cell
 PARAMETER_PREFIX, CONSTRAINT_PREFIX, EXTRA_PREFIX = "params.", "constraints.", "extras."
+OBJECTIVE_PREFIX = "objectives."
 
-_OPTUNA_PREFIX = "params_"
+_OPTUNA_PREFIX, _OPTUNA_OBJECTIVE_PREFIX = "params_", "values_"
 _KEYS = {
     **{key: key for key in (VALUE, STATUS, STATE, CONSTRAINTS, RESIDUALS)},
     **{"trial_status": STATE, "system_attrs_constraints": CONSTRAINTS},
@@ -24,8 +25,9 @@ _NAMED_CONSTRAINT = re.compile(r"(?:constraints?\.|system_attrs_constraints:)(.+
 class Headings:
     """Matches headings exactly where it can, and else apart from letter case and spacing."""
 
-    def __init__(self, space: Space) -> None:
-        self.space = space
+    def __init__(self, space: Space, objectives: Iterable[str] = ()) -> None:
+        self.space, self.objectives = space, list(objectives)
+        self.value_keys = [OBJECTIVE_PREFIX + name for name in self.objectives] or [VALUE]
         always = (field for field, _ in space.fields if field.varies and not field.condition)
         self.required = [PARAMETER_PREFIX + field.name for field in always]
         self._folded: dict[str, str | None] = {}
@@ -41,7 +43,7 @@ class Headings:
         for place, heading in enumerate(headings):
             name = self._parameter(heading, prefix)
             if key := PARAMETER_PREFIX + name if name else self._other_key(heading, prefix):
-                exact = heading in (key, name, f"{prefix}{name}")
+                exact = heading in (key.removeprefix(OBJECTIVE_PREFIX), name, f"{prefix}{name}")
                 fits.setdefault(key, {}).setdefault(exact, []).append(place)
         return {key: places[max(places)] for key, places in fits.items()}
 
@@ -52,9 +54,9 @@ class Headings:
         """The place of each key's column, and the headings that are ignored."""
         matched = self.match(headings)
         if missing := self.missing(matched):
-            name = missing[0].removeprefix(PARAMETER_PREFIX)
+            kind = "for the parameter " * missing[0].startswith(PARAMETER_PREFIX)
             raise InputError(
-                f"{source} has no column {'for the parameter ' * (name != missing[0])}{name!r}"
+                f"{source} has no column {kind}{heading_of(missing[0])!r}"
                 f"{f' and {len(missing) - 1} more' if missing[1:] else ''}; "
                 f"its headings are {brief(list(headings))}"
             )
@@ -64,12 +66,17 @@ class Headings:
         chosen = {key: places[0] for key, places in matched.items()}
         used = set(chosen.values())
         ignored = [h for place, h in enumerate(headings) if place not in used and h.strip()]
-        if VALUE not in chosen and len(several := [h for h in ignored if h[:7] == "values_"]) > 1:
-            raise InputError(
-                f"{source} has several objectives, {brief(several)}: "
-                "rename the one that is to be optimized to 'value'"
-            )
-        return chosen, ignored
+        several = [h for h in ignored if h.startswith(_OPTUNA_OBJECTIVE_PREFIX)]
+        if len(several) < 2 or chosen.keys() >= set(self.value_keys):
+            return chosen, ignored
+        numbered = [f"{_OPTUNA_OBJECTIVE_PREFIX}{place}" for place in range(len(self.objectives))]
+        if sorted(several) != numbered:
+            advice = "give objectives, or rename the one that is to be optimized to 'value'"
+            if self.objectives:
+                advice = f"rename those that are to be optimized to {self.objectives}"
+            raise InputError(f"{source} has several objectives, {brief(several)}: {advice}")
+        in_order = dict(zip(self.value_keys, map(headings.index, numbered), strict=True))
+        return in_order | chosen, [h for h in ignored if h not in several]
 
     def _prefix(self, headings: list[str]) -> str:
         """Where parameters have one, a bare name is another column even if a parameter has it."""
@@ -87,21 +94,30 @@ class Headings:
         return next(exact, self._folded.get(fold(bare)))
 
     def _other_key(self, heading: str, prefix: str) -> str | None:
+        if name := self._objective(heading):
+            return OBJECTIVE_PREFIX + name
         if numbered := _NUMBERED_CONSTRAINT.fullmatch(fold(heading)):
             return f"{CONSTRAINT_PREFIX}{int(numbered[1])}"
         if named := _NAMED_CONSTRAINT.fullmatch(heading):
             return CONSTRAINT_PREFIX + named[1]
+        key = _KEYS.get(fold(heading))
         if prefix == _OPTUNA_PREFIX and heading.startswith("value_"):  # with the metric's name
-            return VALUE
-        return _KEYS.get(fold(heading))
+            key = VALUE
+        return None if self.objectives and key in (VALUE, RESIDUALS) else key
+
+    def _objective(self, heading: str) -> str | None:
+        forms = heading, heading.removeprefix(_OPTUNA_OBJECTIVE_PREFIX)
+        exact = [name for name in forms if name in self.objectives]
+        alike = [name for name in self.objectives if fold(name) in map(fold, forms)]
+        return exact[0] if exact else alike[0] if len(alike) == 1 else None
 
 
 class TrialHeadings(Headings):
     """Of the file that `islands ask` writes and `islands tell` reads. Every column is kept."""
 
-    def __init__(self, space: Space) -> None:
-        super().__init__(space)
-        self.required = [ID, VALUE]
+    def __init__(self, space: Space, objectives: Iterable[str] = ()) -> None:
+        super().__init__(space, objectives)
+        self.required = [ID, *self.value_keys]
 
     def of_parameters(self) -> list[str]:
         """Their names, with a prefix if one could be taken for another column."""
@@ -114,6 +130,13 @@ class TrialHeadings(Headings):
         if fold(heading) == ID:
             return ID
         return super()._other_key(heading, prefix) or (heading and EXTRA_PREFIX + heading)
+
+
+def heading_of(key: str) -> str:
+    """As a user would write it."""
+    return key.removeprefix(
+        PARAMETER_PREFIX if key.startswith(PARAMETER_PREFIX) else OBJECTIVE_PREFIX
+    )
 
 
 def fold(text: str) -> str:

@@ -1,6 +1,7 @@
 """Starting points, with or without values."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from islands.algorithms.core.domain import Floats, Ints, Mask
 from islands.errors import InputError, brief
 from islands.initial_data.cells import numbers
-from islands.initial_data.headings import RESIDUALS, VALUE
+from islands.initial_data.headings import RESIDUALS, Headings, heading_of
 from islands.initial_data.outcomes import (
     RowStatus,
     read_constraints,
@@ -28,11 +29,16 @@ from islands.problem.space import Space
 class Initial:
     x: Floats  # coordinates inside the space
     known: Mask  # rows that were evaluated already and cost nothing; the others are evaluated
-    values: Floats  # in the user's sign; in a known row NaN is a failure, or has a violation
+    # (n, k) in the user's signs. In a known row a NaN is a failure, or has a violation.
+    objectives: Floats
     constraints: Floats  # (n, m), with m = 0 if there are none
     constraint_names: tuple[str, ...]  # "0", "1", ... for those that were only listed
     residuals: dict[int, Vector]  # by row
     summed: bool  # some values are sums of squares
+
+    @property
+    def values(self) -> Floats:
+        return self.objectives[:, 0]
 
     def meeting_rule(self, allowed: Mask, space: Space) -> "Initial":
         """Only the `allowed` rows. A point that is still to be evaluated must be one."""
@@ -51,20 +57,26 @@ class Initial:
             for new, old in enumerate(rows.tolist())
             if old in self.residuals
         }
-        columns = self.x[rows], self.known[rows], self.values[rows], self.constraints[rows]
+        columns = self.x[rows], self.known[rows], self.objectives[rows], self.constraints[rows]
         return Initial(*columns, self.constraint_names, residuals, self.summed)
 
 
-def read_initial(given: Any, space: Space) -> Initial:
-    table = to_table(given, space)
+def read_initial(given: Any, space: Space, objectives: Iterable[str] = ()) -> Initial:
+    headings = Headings(space, objectives)
+    table = to_table(given, headings)
     statuses, (names, constraints) = read_statuses(table), read_constraints(table)
-    values = numbers(table, VALUE) if VALUE in table.columns else np.full(len(statuses), np.nan)
-    residuals, summed = _residuals(table, values, statuses)
+    keys, unknown_values = headings.value_keys, np.full(len(statuses), np.nan)
+    values = np.column_stack(
+        [numbers(table, k) if k in table.columns else unknown_values for k in keys]
+    )
+    residuals, summed = _residuals(table, values[:, 0], statuses)
     complete = statuses == RowStatus.COMPLETE
     values[~complete] = constraints[~complete] = np.nan
     # A value says nothing of a point's rank while one of its constraints is unknown.
     known = np.where(
-        np.isnan(values), (constraints > 0).any(axis=1), ~np.isnan(constraints).any(axis=1)
+        np.isnan(values).any(axis=1),
+        (constraints > 0).any(axis=1),
+        ~np.isnan(constraints).any(axis=1),
     )
     known |= statuses == RowStatus.FAILED
     usable = statuses != RowStatus.PRUNED  # a pruned trial was judged not to be worth its cost
@@ -74,10 +86,12 @@ def read_initial(given: Any, space: Space) -> Initial:
     if example:
         left_out = f"{np.count_nonzero(usable & ~inside):,} of {len(inside):,} points"
         _warn(f"{table.source}: left out {left_out}, which are outside the space ({example})")
-    if VALUE not in table.columns and table.ignored and not summed:
+    lacking = [heading_of(key) for key in keys if key not in table.columns]
+    if lacking and (table.ignored or len(lacking) < len(keys)) and not summed:
+        advice = f" If one of {brief(table.ignored)} holds their values, rename it."
         _warn(
-            f"{table.source} has no column 'value', so its points will be evaluated. "
-            f"If one of {brief(table.ignored)} holds their values, rename it."
+            f"{table.source} has no column {lacking[0]!r}, so its points will be evaluated."
+            + advice * bool(table.ignored)
         )
     if len(unknown := np.flatnonzero(statuses == RowStatus.UNKNOWN)):
         _warn(

@@ -22,15 +22,15 @@ from islands.initial_data.headings import (
 from islands.initial_data.table import MAX_POINTS, Table, check_size
 from islands.journal.file import Journal
 from islands.journal.log import RunLog
-from islands.problem.outcomes import Status
+from islands.problem.outcomes import BadReturnError, Status
 from islands.problem.parameters import Constant
+from islands.problem.returns import by_name
 from islands.problem.space import Space
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
-def to_table(given: Any, space: Space) -> Table:
-    headings = Headings(space)
+def to_table(given: Any, headings: Headings) -> Table:
     if isinstance(given, str | os.PathLike):
         path = Path(given).expanduser()
         if path.is_dir():
@@ -50,7 +50,9 @@ def to_table(given: Any, space: Space) -> Table:
     points = list(islice(given, MAX_POINTS + 1))
     check_size("initial", len(points))
     if points and not any(map(_is_point, points)):
-        points = [[number] for number in points] if len(space.parameters) == 1 else [points]
+        points = (
+            [[number] for number in points] if len(headings.space.parameters) == 1 else [points]
+        )
     return _from_points(points, headings)
 
 
@@ -100,9 +102,9 @@ def _from_log(source: str, log: RunLog, headings: Headings) -> Table:
         if isinstance(parameter, Constant) and name not in cells:
             cells[name] = [parameter.value] * len(tickets)
     columns = {PARAMETER_PREFIX + name: column for name, column in cells.items()}
-    columns[VALUE] = rows["value"][tickets]
+    columns |= log.values(tickets)
     columns[STATUS] = np.where(rows["status"][tickets] == Status.OK, "ok", "error")
-    if log.details:
+    if log.has_residuals:
         columns[RESIDUALS] = [log.details.get(t, {}).get("residuals") for t in tickets.tolist()]
     constraints = zip(log.constraints.names, log.constraints[tickets].T, strict=True)
     columns |= {f"constraints.{name}": column for name, column in constraints}
@@ -110,7 +112,7 @@ def _from_log(source: str, log: RunLog, headings: Headings) -> Table:
 
 
 def _from_points(points: list[Any], headings: Headings) -> Table:
-    records = [_record(point, row, headings.space) for row, point in enumerate(points)]
+    records = [_record(point, row, headings) for row, point in enumerate(points)]
     names = (
         dict.fromkeys(name for record in records for name in record) or headings.space.parameters
     )
@@ -130,12 +132,11 @@ def _is_point(entry: Any) -> bool:
     return np.iterable(entry) and isinstance(entry, Sized) and not isinstance(entry, str | bytes)
 
 
-def _record(entry: Any, row: int, space: Space) -> dict[str, Any]:
+def _record(entry: Any, row: int, headings: Headings) -> dict[str, Any]:
     """From a point, a dict that holds its value too, or a (point, what it returned) pair."""
-    point, outcome = entry, {}
+    space, point, outcome = headings.space, entry, {}
     if isinstance(entry, Sequence) and len(entry) == 2 and _is_point(entry[0]):
-        point, outcome = entry
-        outcome = dict(outcome) if isinstance(outcome, Mapping) else {VALUE: outcome}
+        point, outcome = entry[0], _outcome(entry[1], row, headings.objectives)
     if hasattr(point, "keys"):
         named = {str(name): cell for name, cell in dict(point).items()}
         for mixture in {field.share[0] for field, _ in space.fields if field.share}:
@@ -151,6 +152,15 @@ def _record(entry: Any, row: int, space: Space) -> dict[str, Any]:
         pairs = given.items() if isinstance(given, Mapping) else enumerate(np.atleast_1d(given))
         record |= {f"{CONSTRAINT_PREFIX}{name}": g for name, g in pairs}
     return record
+
+
+def _outcome(returned: Any, row: int, objectives: list[str]) -> dict[str, Any]:
+    if not objectives:
+        return dict(returned) if isinstance(returned, Mapping) else {VALUE: returned}
+    try:
+        return by_name(returned, objectives)
+    except BadReturnError as error:
+        raise InputError(f"initial, row {row}: {error}") from None
 
 
 def _names_for(point: Any, row: int, space: Space) -> Iterable[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from islands.errors import InputError, brief
-from islands.initial_data.headings import PARAMETER_PREFIX
+from islands.initial_data.headings import heading_of
 
 MAX_POINTS = 2_000_000
 
@@ -32,7 +32,7 @@ class Table:
     def place(self, row: int, key: str) -> str:
         cell = self.columns[key][row]
         shown = brief(cell.item() if hasattr(cell, "item") and not cell.shape else cell)
-        return f"{self.unit} {self.rows[row]}, {key.removeprefix(PARAMETER_PREFIX)} = {shown}"
+        return f"{self.unit} {self.rows[row]}, {heading_of(key)} = {shown}"
 
     def error(self, row: int, key: str, reason: str) -> InputError:
         return InputError(f"{self.source}, {self.place(row, key)}: {reason}")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from islands.initial_data.headings import (
     RESIDUALS,
     VALUE,
     TrialHeadings,
+    heading_of,
 )
 from islands.initial_data.outcomes import (
     RowStatus,
@@ -31,22 +33,21 @@ from islands.initial_data.outcomes import (
 from islands.initial_data.sources import from_file
 from islands.initial_data.table import Table
 from islands.problem.parameters import label
-from islands.problem.space import Space
 
 SINGLE_PRECISION = 1e-7
 
 
 def read_told(
-    path: Path, space: Space, pending: Mapping[int, Mapping[str, Any]]
+    path: Path, headings: TrialHeadings, pending: Mapping[int, Mapping[str, Any]]
 ) -> list[tuple[int, Any]]:
     """Each id, with what an objective would have returned. `pending` has the points by id."""
-    table = from_file(path, str(path), TrialHeadings(space))
+    table = from_file(path, str(path), headings)
     for key in table.columns:  # as a further output, it would let an infeasible point pass
         if key.lower().startswith(f"{EXTRA_PREFIX}constraint"):
             heading = key.removeprefix(EXTRA_PREFIX)
             raise InputError(f"{path}: write the heading {heading!r} as 'constraints.<name>'")
     ids, told = numbers(table, ID), []
-    for row, returned in _returns(table):
+    for row, returned in _returns(table, headings.value_keys):
         if not ids[row].is_integer():
             raise table.error(row, ID, "should be the id that `islands ask` gave")
         trial = int(ids[row])
@@ -59,36 +60,52 @@ def read_told(
     return told
 
 
-def _returns(table: Table) -> Iterator[tuple[int, Any]]:
+def _returns(table: Table, keys: list[str]) -> Iterator[tuple[int, Any]]:
     """For the rows that have a result."""
     statuses, (names, constraints) = read_statuses(table), read_constraints(table)
-    for row, cell in enumerate(table.columns[VALUE]):
-        if statuses[row] == RowStatus.FAILED or to_status(cell) == RowStatus.FAILED:
+    for row in range(len(statuses)):
+        if statuses[row] == RowStatus.FAILED:
             yield row, None
             continue
-        if (value := to_number(cell, table.decimal_mark(VALUE))) is None:
-            raise table.error(row, VALUE, "should be a number, NaN for a failure, or empty")
+        values = {heading_of(key): _value(table, row, key) for key in keys}
+        if None in values.values():  # the other objectives are kept in the history
+            yield row, values
+            continue
+        empty = [name for name, value in values.items() if value != value]
         violated = (constraints[row] > 0).any()
-        residuals = read_vector(table, row, needed=math.isnan(value))
-        blank = math.isnan(value) and residuals is None and not violated
+        residuals = read_vector(table, row, needed=bool(empty))
+        blank = len(empty) == len(keys) and residuals is None and not violated
         if statuses[row] == RowStatus.UNFINISHED or blank:
             continue
         if statuses[row] != RowStatus.COMPLETE:
             reason = "should be ok, failed or pending"
             raise table.error(row, status_keys(table)[0], reason)
-        if np.isnan(constraints[row]).any() and not violated:
-            name = CONSTRAINT_PREFIX + names[np.isnan(constraints[row]).argmax()]
-            raise table.error(row, VALUE, f"it has no {name}; fill in both, or neither for now")
-        returned = _extras(table, row) | {VALUE: value}
+        lacking = [*empty] if residuals is None else []
+        lacking += [CONSTRAINT_PREFIX + n for n in compress(names, np.isnan(constraints[row]))]
+        if lacking and not violated:
+            filled = next((key for key in keys if heading_of(key) not in empty), keys[0])
+            reason = f"it has no {lacking[0]}; fill in both, or neither for now"
+            raise table.error(row, filled, reason)
+        returned = _extras(table, row) | values
         if residuals is not None:
             returned[RESIDUALS] = residuals
-            if math.isnan(value):
+            if empty:
                 del returned[VALUE]
         if names:
             listed = constraints[row].tolist()
             numbered = all(map(str.isdecimal, names))
             returned[CONSTRAINTS] = listed if numbered else dict(zip(names, listed, strict=True))
         yield row, returned
+
+
+def _value(table: Table, row: int, key: str) -> float | None:
+    """None for a failure, and NaN for an empty cell."""
+    cell = table.columns[key][row]
+    if to_status(cell) == RowStatus.FAILED:
+        return None
+    if (value := to_number(cell, table.decimal_mark(key))) is None:
+        raise table.error(row, key, "should be a number, NaN for a failure, or empty")
+    return value
 
 
 def _extras(table: Table, row: int) -> dict[str, Any]:

@@ -202,6 +202,11 @@ class RunLog:
         objectives = self.minimized(tickets) if self.signs else None
         return Results.of(tickets if ids is None else ids, points, values, constraints, objectives)
 
+    def values(self, tickets: Ints) -> dict[str, Floats]:
+        """A column for each objective, or the one column "value", in the user's signs."""
+        columns = dict(zip(self.objectives.names, self.objectives[tickets].T, strict=True))
+        return columns or {"value": self._table["value"][tickets]}
+
     def minimized(self, tickets: Ints) -> Floats:
         """Several objectives, with the signs that make lower better."""
         return self.objectives[tickets] * list(self.signs.values())

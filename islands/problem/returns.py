@@ -54,7 +54,7 @@ def parse_return(returned: Any, sign: float, signs: Signs) -> Parsed:
 
 def split_rows(returned: Any, count: int) -> list[Any]:
     """A vectorized objective's return, as if each of its `count` points had been given alone."""
-    if isinstance(returned, Mapping):
+    if isinstance(returned, Mapping) or hasattr(returned, "columns"):
         columns = {name: split_rows(column, count) for name, column in returned.items()}
         return [{name: column[row] for name, column in columns.items()} for row in range(count)]
     if _is_no_result(returned):
@@ -72,9 +72,8 @@ def by_name(returned: Any, names: Collection[str]) -> dict[Any, Any]:
     """Several objectives as a dict. Whatever has their names is not read by its order."""
     if hasattr(returned, "_asdict") and set(names) <= set(returned._fields):
         return returned._asdict()
-    if isinstance(returned, Mapping) or (
-        hasattr(returned, "keys") and set(names) & {*returned.keys()}
-    ):
+    is_table = isinstance(returned, Mapping) or hasattr(returned, "columns")
+    if is_table or (hasattr(returned, "keys") and set(names) & {*returned.keys()}):
         named = dict(returned)
         if "value" in named and not named.keys() & set(names):  # a sequence, with constraints
             named |= by_name(named.pop("value"), names)
@@ -106,8 +105,7 @@ def _parse_several(given: Any, signs: Signs) -> Parsed:
     if any(g > 0 for g in constraints):
         return value, Status.OK, detail
     if missing := [name for name in signs if name not in returned]:
-        error = f"TypeError: the objective returned {brief(given)}, which has no {missing[0]!r}"
-        return value, Status.ERROR, detail | {"error": storable(error)}
+        raise BadReturnError(f"the objective returned {brief(given)}, which has no {missing[0]!r}")
     # A front has no extent, and so no scale, with a point at infinity.
     known = all(map(math.isfinite, numbers.values())) and not any(map(math.isnan, constraints))
     return value, Status.OK if known else Status.NAN, detail

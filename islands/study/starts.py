@@ -2,6 +2,7 @@
 
 import math
 
+import moocore
 import numpy as np
 
 from islands.algorithms.core.domain import Floats, Ints
@@ -32,14 +33,20 @@ def enter_given(journal: Journal, initial: Initial, island: int) -> Floats:
         rows["ticket"], rows["x"] = log.tickets + np.arange(len(rows)), initial.x[new]
         rows["island"], rows["purpose"], rows["worker"] = island, Purpose.GIVEN, -1
         rows["value"] = initial.values[new]
-        ranked = (log.sign * rows["value"] < np.inf) | (constraints > 0).any(axis=1)
-        rows["status"] = np.where(ranked, Status.OK, Status.NAN)
+        objectives = initial.objectives[new]
+        valued = (
+            np.isfinite(objectives).all(axis=1) if log.signs else log.sign * rows["value"] < np.inf
+        )
+        rows["status"] = np.where(valued | (constraints > 0).any(axis=1), Status.OK, Status.NAN)
         details: dict[int, Detail] = {
             ticket: {"constraints": dict(zip(initial.constraint_names, g, strict=True))}
             for ticket, g in zip(rows["ticket"].tolist(), constraints.tolist(), strict=True)
             if g
         }
         for ticket, row in zip(rows["ticket"].tolist(), np.flatnonzero(new).tolist(), strict=True):
+            if log.signs:
+                named = dict(zip(log.signs, initial.objectives[row].tolist(), strict=True))
+                details.setdefault(ticket, {})["objectives"] = named
             if row in initial.residuals:
                 details.setdefault(ticket, {})["residuals"] = initial.residuals[row]
         journal.record(rows, details)
@@ -49,17 +56,20 @@ def enter_given(journal: Journal, initial: Initial, island: int) -> Floats:
 def _refuse_corrections(log: RunLog, initial: Initial, tickets: Ints) -> None:
     """The journal keeps a point's first value, which could go on being the answer."""
     given = np.flatnonzero(log.table["purpose"] == Purpose.GIVEN)
-    again = np.flatnonzero(np.isfinite(initial.values) & initial.known & np.isin(tickets, given))
-    changed = again[~np.isin(initial.values[again], log.table["value"][given])]
-    for row in () if log.noisy else changed:
-        now, before = initial.values[row], log.table["value"][tickets[row]]
-        if not np.isclose(now, before, rtol=REWRITTEN, atol=0):
-            cells = log.space.arguments.columns(initial.x[[row]])
-            where = ", ".join(f"{name}={cell}" for name, (cell,) in cells.items())
-            raise InputError(
-                f"initial: {where} has the value {now}, but this run was given {before} for it "
-                "before. Name another run_dir to start from the corrected data"
-            )
+    again = np.flatnonzero(initial.known & np.isin(tickets, given))
+    for (name, recorded), column in zip(
+        log.values(given).items(), initial.objectives.T, strict=True
+    ):
+        changed = again[np.isfinite(column[again]) & ~np.isin(column[again], recorded)]
+        for row in () if log.noisy else changed:
+            now, before = column[row], recorded[np.searchsorted(given, tickets[row])]
+            if not np.isclose(now, before, rtol=REWRITTEN, atol=0):
+                cells = log.space.arguments.columns(initial.x[[row]])
+                where = ", ".join(f"{key}={cell}" for key, (cell,) in cells.items())
+                raise InputError(
+                    f"initial: {where} has the {name} {now}, but this run was given {before} for "
+                    "it before. Name another run_dir to start from the corrected data"
+                )
 
 
 def _unviolated_given(log: RunLog, width: int) -> Ints:
@@ -67,6 +77,8 @@ def _unviolated_given(log: RunLog, width: int) -> Ints:
     table = log.table
     given = np.flatnonzero((table["purpose"] == Purpose.GIVEN) & (table["status"] == Status.OK))
     given = given[~(log.constraints[given][:, :width] > 0).any(axis=1)]
+    if log.signs and len(given):
+        return given[np.argsort(moocore.pareto_rank(log.minimized(given)), kind="stable")]
     return given[np.argsort(log.sign * table["value"][given], kind="stable")]
 
 

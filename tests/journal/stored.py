@@ -43,6 +43,23 @@ def constrained(x):
     return {"value": x @ x, "constraints": {"sag": 1 - x[0], "heat": x[1] - 2}, "mesh": "fine"}
 
 
+def trade_off(p):
+    if p["rate"] > 0.5:
+        raise ValueError("diverged")
+    speed = None if p["stages"] > 4 else p["gain"] * p["rate"] / p["stages"]
+    error = p["rate"] ** p["stages"] * (2 - (p["solver"] == "bdf"))
+    return {"speed": speed, "error": error, "constraints": {"memory": p["stages"] - 4}}
+
+
+FRONT = {
+    "objectives": {"speed": "maximize", "error": "minimize"},
+    "initial": [
+        (
+            {"rate": 0.5, "stages": 1, "solver": "bdf"},
+            {"speed": 1, "error": 0.5, "constraints": {"memory": -3}},
+        )
+    ],
+}
 # The function, objective, space and settings.
 RUNS = {
     "mixed": (islands.maximize, fixture_objective, MIXED, {"budget": 40}),
@@ -51,6 +68,7 @@ RUNS = {
     "noisy": (islands.minimize, noisy, BOX, {"budget": 60, "noisy": True}),
     "constrained": (islands.minimize, constrained, BOX, {"budget": 30}),
     "all": (islands.minimize, wells, BOX, {"budget": 250, "find": "all"}),
+    "front": (islands.minimize, trade_off, MIXED, FRONT | {"budget": 40}),
 }
 QUIET = {"seed": 1, "tracking": False, "progress": False}
 

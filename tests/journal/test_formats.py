@@ -13,7 +13,7 @@ import islands
 from islands.journal.file import Journal
 from islands.problem.outcomes import Status
 from tests.journal import stored
-from tests.support import inline, searched
+from tests.support import inline
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*/*"))
 
@@ -36,7 +36,8 @@ def test_a_stored_run_loads_whole_and_resumes(folder, capsys):
         return
     resumed = stored.run(folder.name, "run", budget=loaded.nfev + 30)
     assert resumed.nfev == loaded.nfev + 30 and resumed.success
-    assert set(searched(loaded).value.dropna()) <= set(searched(resumed).value)
+    for name in loaded.log.signs or ["value"]:
+        assert set(loaded.history[name].dropna()) <= set(resumed.history[name])
     assert (
         resumed.history.filter(like="constraints").shape[1]
         == loaded.history.filter(like="constraints").shape[1]

@@ -65,7 +65,9 @@ class Prepared:
     @property
     def settings_key(self) -> str:
         settings = self.settings
-        given = settings.initial and read_initial(settings.initial, Space.of(self.space))
+        given = settings.initial and read_initial(
+            settings.initial, Space.of(self.space), settings.objectives or ()
+        )
         earlier = given and [np.asarray(part).tolist() for part in vars(given).values()]
         return repr((settings.describe(), settings.algorithms, earlier))
 

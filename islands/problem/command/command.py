@@ -6,11 +6,9 @@ import os
 import shlex
 import shutil
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any, Self
-
-import numpy as np
 
 from islands.errors import InputError, brief
 from islands.problem.arguments import flattened
@@ -38,7 +36,8 @@ class Command:
     a JSON file that gets them all. `files` are copied as they are. The value is the last line of
     standard output, or of the file `output`, unless `value` gives its label; `constraints` and
     `extras` are found by their labels too. `residuals` names a file of numbers that the program
-    writes. docs/external-programs.md has the details.
+    writes. With several objectives, `value` has a label for each, or the last line has a number
+    for each. docs/external-programs.md has the details.
     """
 
     def __init__(
@@ -51,7 +50,7 @@ class Command:
         stdin: str | None = None,
         env: Mapping[str, str] | None = None,
         output: str | None = None,
-        value: str | None = None,
+        value: str | Sequence[str] | Mapping[str, str] | None = None,
         constraints: Sequence[str] = (),
         residuals: str | None = None,
         extras: Mapping[str, str] | None = None,
@@ -88,7 +87,9 @@ class Command:
     def name(self) -> str:
         return PurePath(self._args[0]).name
 
-    def prepare(self, names: list[str], run_dir: Path | None) -> Self:
+    def prepare(
+        self, names: list[str], run_dir: Path | None, objectives: Iterable[str] = ()
+    ) -> Self:
         """Check it against the space's names, before the run. The result goes to the workers."""
         placeholders, options = Placeholders(names), self._options
         if placeholders.used_in(self._args[0]):
@@ -105,6 +106,8 @@ class Command:
             )
         prepared = copy.copy(self)
         prepared._folders, prepared._names = Folders(run_dir), names
+        prepared._parser = OutputParser(options, tuple(objectives))
+        prepared._parser.check()
         return prepared
 
     def tidy(self) -> None:
@@ -126,7 +129,7 @@ class Command:
             if folder.exists():
                 self._folders.keep(folder, "failed" if isinstance(error, Exception) else "killed")
             raise
-        if _is_finite(returned.get("value", returned.get("residuals"))):
+        if self._parser.is_finite(returned):
             remove(folder)
         else:
             self._folders.keep(folder, "failed")
@@ -188,13 +191,6 @@ class Command:
         if kept := self._folders.keep(folder, "failed"):
             return "\n".join([*lines, f"Its folder is kept on {socket.gethostname()}: {kept}"])
         return "\n".join([*lines, f"Only the first {MAX_KEPT_FOLDERS} failures' folders are kept."])
-
-
-def _is_finite(numbers: Any) -> bool:
-    try:
-        return bool(np.isfinite(numbers).all())
-    except (TypeError, ValueError):
-        return False
 
 
 def _write(path: Path, content: bytes, executable: bool) -> None:

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from islands.problem.command.inputs import is_inside
 
@@ -47,6 +47,21 @@ def _compiled(pattern: Any) -> Any:
         raise ValueError(f"should be a regular expression: {error}") from None
 
 
+def _labels(given: Any) -> Any:
+    """One, or one for each objective."""
+    if isinstance(given, dict):
+        return {name: _label(label) for name, label in given.items()}
+    if isinstance(given, list | tuple):
+        return list(map(_label, given))
+    return None if given is None else _label(given)
+
+
+def _label(given: Any) -> re.Pattern[str]:
+    if not isinstance(given, str | re.Pattern):
+        raise ValueError("should be a label, or a list or a table of them for several objectives")
+    return _compiled(given)
+
+
 def _paths(given: Any) -> list[Path] | dict[str, Path]:
     try:
         if isinstance(given, dict):
@@ -72,7 +87,9 @@ class Options(BaseModel):
     stdin: Name | None = None
     env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], Text] = {}
     output: Name | None = None
-    value: Pattern | None = None
+    value: Annotated[
+        Pattern | list[Pattern] | dict[str, Pattern] | None, PlainValidator(_labels)
+    ] = None
     constraints: Annotated[list[Pattern], BeforeValidator(_listed)] = []
     residuals: Name | None = None
     extras: dict[str, Pattern] = {}
