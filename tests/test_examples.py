@@ -50,6 +50,20 @@ def test_the_filter_meets_its_limit():
     assert result.fun < -10
 
 
+@pytest.mark.slow
+def test_the_controllers_front_spans_its_limits(run_script):
+    front = run_script("tune_controller.py")["front"]
+    assert len(front) > 20 and front["sensitivity"].min() < 1.2 < 2.2 < front["sensitivity"].max()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("ngspice"), reason="needs ngspice")
+def test_the_filters_front_has_the_design_that_meets_the_limit():
+    experiment = Experiment.read(EXAMPLES / "filter/front.toml")
+    front = experiment.with_overrides(None, INLINE | {"budget": 200}).run().front
+    assert front.query("lowest >= -1")["leak"].min() < -10 and front["leak"].min() < -80
+
+
 def test_all_the_optima_are_found_and_drawn(run_script):
     script = run_script("all_optima.py")
     assert len(script["equal"].optima) == 4

@@ -41,7 +41,7 @@ class Stagnation:
         self.evaluations = int(min(self.evaluations, most))
 
     def _extends_front(self, point: Floats) -> bool:
-        """Whether no earlier gain epsilon-dominates it (Laumanns et al. 2002). Then it is kept."""
+        """Whether no earlier gain epsilon-dominates it. Then it is kept."""
         if (self._front - self._least_gain <= point).all(axis=1).any():
             return False
         self._front = moocore.filter_dominated(np.vstack([self._front, point]))
