@@ -241,6 +241,12 @@ def test_earlier_data_cost_nothing_and_stay_on_the_front(form, capfd):
     assert set(result.front["purpose"]) == {"given"}
 
 
+def test_a_further_output_of_an_earlier_run_becomes_an_objective():
+    earlier = inline(lambda p: {"value": beam(p)[0], "stiffness": beam(p)[1]}, SPACE, budget=3)
+    history = search(objectives=["value", "stiffness"], initial=earlier, budget=1).history
+    assert history.query("purpose == 'given'")["stiffness"].equals(earlier.history["stiffness"])
+
+
 def test_earlier_data_that_lack_an_objective_or_are_corrected():
     point = {"depth": 1.5, "flaw": 0.0}
     with pytest.warns(UserWarning, match="no column 'stiffness'"):

@@ -21,6 +21,7 @@ SCALE_SAMPLE = 20  # the first feasible evaluations, which fix a run's scale
 # The exact volume takes O(n log n) up to here. Beyond, it is estimated along fixed directions.
 MOST_EXACT, DIRECTIONS = 3, 4096
 STEP_GROWTH = 1.1
+LARGE_FRONT = 10_000  # each step then takes long, so a curve has fewer
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,11 @@ def hypervolume_curve(
     tickets, scale = np.array(log.arrivals, np.int64), scale or run_scale(log)
     counts, feasible = np.cumsum(_is_paid(log, tickets)), log.feasible(tickets)
     points, counts = log.minimized(tickets[feasible]), counts[feasible]
+    if steps is None:
+        stride = 1 + len(log.front()) // LARGE_FRONT
+        steps = reversed(curve_steps(log.evaluations)[::-stride])
     front, start, curve = points[:0], 0, []
-    for step in curve_steps(log.evaluations) if steps is None else steps:
+    for step in steps:
         end = int(np.searchsorted(counts, step, side="right"))
         front, start = np.concatenate([front, points[start:end]]), end
         front = front[moocore.is_nondominated(front, keep_weakly=True)]

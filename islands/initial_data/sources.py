@@ -102,6 +102,10 @@ def _from_log(source: str, log: RunLog, headings: Headings) -> Table:
         if isinstance(parameter, Constant) and name not in cells:
             cells[name] = [parameter.value] * len(tickets)
     columns = {PARAMETER_PREFIX + name: column for name, column in cells.items()}
+    for name in headings.objectives:  # it may have been a further output then
+        extras = [log.details.get(t, {}).get("extras", {}).get(name) for t in tickets.tolist()]
+        if any(extra is not None for extra in extras):
+            columns[name] = extras
     columns |= log.values(tickets)
     columns[STATUS] = np.where(rows["status"][tickets] == Status.OK, "ok", "error")
     if log.has_residuals:

@@ -1,6 +1,6 @@
 """Several objectives: their names and directions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 SIGNS = {"minimize": 1.0, "maximize": -1.0}
@@ -20,7 +20,7 @@ def read_objectives(given: Any) -> dict[str, str | None] | None:
     """Each name with its direction, or with None if it takes that of the call."""
     if given is None:
         return None
-    if not isinstance(given, Mapping | list | tuple):
+    if not isinstance(given, Iterable) or isinstance(given, str | set | frozenset):
         raise ValueError("should be a list of names, or a dict of name to 'minimize' or 'maximize'")
     names = list(given)
     if len(names) < 2:
@@ -34,7 +34,7 @@ def read_objectives(given: Any) -> dict[str, str | None] | None:
         _check_name(name, names)
         if isinstance(given, Mapping) and given[name] not in tuple(SIGNS):
             raise ValueError(f"the direction of {name!r} should be 'minimize' or 'maximize'")
-    return dict(given) if isinstance(given, Mapping) else dict.fromkeys(names)
+    return {str(name): given[name] if isinstance(given, Mapping) else None for name in names}
 
 
 def signs_of(problem: Mapping[str, Any]) -> Signs:

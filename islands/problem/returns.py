@@ -15,9 +15,9 @@ from islands.problem.residuals import read_residuals
 # Taken for further outputs, these would let an infeasible point pass for the answer.
 MISSPELT_CONSTRAINTS = {"constraint", "constraints", "contraints", "constrains", "cons"}
 MAX_TEXT_CHARACTERS = 1_000
+FOR_SEVERAL = "To optimize several numbers, name them in objectives"
 ONE_NUMBER = (
-    "it should return one number, or a dict with a 'value' or with 'residuals'. "
-    "For several numbers, name them in objectives"
+    f"it should return one number, or a dict with a 'value' or with 'residuals'. {FOR_SEVERAL}"
 )
 
 
@@ -46,7 +46,8 @@ def parse_return(returned: Any, sign: float, signs: Signs) -> Parsed:
         return value, Status.OK, detail
     if not returned.keys() & {"value", "residuals"}:
         raise BadReturnError(
-            f"the objective returned {brief(returned)}, which has no 'value' and no 'residuals'"
+            f"the objective returned {brief(returned)}, which has no 'value' and no 'residuals'. "
+            + FOR_SEVERAL
         )
     known = sign * value < math.inf and not any(map(math.isnan, constraints))
     return value, Status.OK if known else Status.NAN, detail
@@ -99,7 +100,7 @@ def _parse_several(given: Any, signs: Signs) -> Parsed:
             "the objective returned residuals, which guide the search for one value: "
             "with several objectives, return their sum of squares as one of them"
         )
-    advice = "each objective should be one number"
+    advice = "each objective should be one number. Constraints go in a dict, under 'constraints'"
     detail["objectives"] = numbers = {name: _number(returned.get(name), advice) for name in signs}
     value = next(iter(numbers.values()))
     if any(g > 0 for g in constraints):
@@ -112,7 +113,9 @@ def _parse_several(given: Any, signs: Signs) -> Parsed:
 
 
 def _is_no_result(returned: Any) -> bool:
-    return returned is None or (isinstance(returned, float) and not math.isfinite(returned))
+    return returned is None or (
+        isinstance(returned, float | np.floating) and not math.isfinite(returned)
+    )
 
 
 def _keep_constraints(returned: Mapping[Any, Any], detail: Detail) -> list[float]:
