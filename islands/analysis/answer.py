@@ -43,6 +43,11 @@ def value_at(log: RunLog, ticket: int | None) -> Any:
     return log.objectives.row(ticket) or float(log.table["value"][ticket])
 
 
+def estimate(log: RunLog, tickets: Ints) -> Answer:
+    """The best of these noisy evaluations, judged by its neighbours and not by its own draw."""
+    return _estimated(log, tickets)[0] if log.feasible(tickets).any() else Answer()
+
+
 def _noisy_answer(log: RunLog) -> Answer:
     """The winner of the last race, unless it proved infeasible or has since been beaten."""
     table, tickets = log.table, log.recorded()

@@ -9,7 +9,7 @@ import numpy as np
 
 from islands.algorithms.core.domain import Ints
 from islands.algorithms.core.results import INFEASIBLE
-from islands.analysis.answer import value_at
+from islands.analysis.answer import Answer, best_answer, estimate, value_at
 from islands.analysis.front import balanced_member, hypervolume, scale_is_fixed
 from islands.journal.log import RunLog
 from islands.problem.arguments import Arguments
@@ -21,7 +21,7 @@ RECENT_PER_ISLAND = 50
 class IslandProgress:
     name: str
     nfev: int
-    fun: float  # its own best feasible value, or NaN; always NaN with several objectives
+    fun: float  # its own best feasible value, estimated under noise; NaN with several objectives
     share: float  # of the latest evaluations
     accepted: int  # migrants
     on_front: int  # its points on the front
@@ -30,7 +30,8 @@ class IslandProgress:
 class Progress:
     """`x` and `fun` are those of the best feasible evaluation so far: None and NaN before one.
 
-    With several objectives they are those of the front's balanced member.
+    With several objectives they are those of the front's balanced member. Under noise they are
+    estimates, as the best evaluation is a lucky draw.
     """
 
     def __init__(self, log: RunLog, elapsed: float, arguments: Arguments | None = None) -> None:
@@ -42,11 +43,17 @@ class Progress:
         self.elapsed = elapsed
         self.budget: int | None = log.settings["budget"]
         self.time_limit: float | None = log.settings["time_limit"]
-        self._arrivals = len(log.arrivals)
+        self._arrivals, self._tickets = len(log.arrivals), log.tickets
 
     @functools.cached_property
-    def _ticket(self) -> int | None:
-        return balanced_member(self._log, self._front) if len(self._front) else self._best
+    def _answer(self) -> Answer:
+        log = self._log
+        if log.noisy and self._best is not None:
+            if log.evaluations == self.nfev:
+                return best_answer(log)
+            return estimate(log, np.intersect1d(log.recorded(), np.arange(self._tickets)))
+        ticket = balanced_member(log, self._front) if len(self._front) else self._best
+        return Answer(ticket, value_at(log, ticket))
 
     @functools.cached_property
     def _front(self) -> Ints:
@@ -55,11 +62,11 @@ class Progress:
 
     @property
     def fun(self) -> Any:
-        return value_at(self._log, self._ticket)
+        return self._answer.value
 
     @property
     def x(self) -> Any:
-        ticket = self._ticket
+        ticket = self._answer.ticket
         return None if ticket is None else self._arguments.one(self._log.table["x"][ticket])
 
     @property
@@ -107,6 +114,8 @@ class Progress:
             best = float(own.min(initial=np.inf))
             share = np.count_nonzero(recent == number) / max(len(recent), 1)
             fun = math.nan if log.objectives else log.value_of(best)
+            if log.noisy:
+                fun = estimate(log, tickets[owners == number]).value
             counts = accepted.get(number, 0), int((on_front == number).sum())
             rows.append(IslandProgress(name, len(own), fun, share, *counts))
         return rows
