@@ -99,11 +99,16 @@ def curve_steps(evaluations: int) -> list[int]:
 
 
 def hypervolume_curve(
-    log: RunLog, steps: Iterable[int] | None = None, scale: Scale | None = None
+    log: RunLog,
+    steps: Iterable[int] | None = None,
+    scale: Scale | None = None,
+    island: int | None = None,
 ) -> list[Step]:
     """At rising counts of evaluations, in the journal's order; by default on the run's scale."""
     tickets, scale = np.array(log.arrivals, np.int64), scale or run_scale(log)
     counts, feasible = np.cumsum(_is_paid(log, tickets)), log.feasible(tickets)
+    if island is not None:  # its own evaluations alone
+        feasible &= (log.table["island"][tickets] == island) & _is_paid(log, tickets)
     points, counts = log.minimized(tickets[feasible]), counts[feasible]
     if steps is None:
         stride = 1 + len(log.front()) // LARGE_FRONT

@@ -177,17 +177,16 @@ def compare(file: Path, /, *, assignments: Assignments = None, json: bool = Fals
 
 @app.command(sort_key=6)
 def ui(folder: Path | None = None, /, *, tracking: str | None = None, port: int = 5000) -> int:
-    """Open MLflow on the runs.
+    """Open MLflow on the latest run or comparison.
 
     Args:
-        folder: A run to open, in the store that it was logged to.
+        folder: Another to open, in the store that it was logged to.
         tracking: An MLflow URI, if not the default one.
         port: The local port to serve on.
     """
-    from islands import load
     from islands.tracking.ui import serve
 
-    return serve(load(folder).log if folder else None, tracking, port)
+    return serve(folder, tracking, port)
 
 
 @app.command(sort_key=7)

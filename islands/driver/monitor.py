@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from islands.analysis.progress import Progress
-from islands.execution.resume_check import needs_check
 from islands.journal.file import Journal
 from islands.journal.log import RunLog
 from islands.problem.arguments import Arguments
@@ -29,13 +28,14 @@ class Monitor:
         self._journal, self._arguments = journal, arguments
         log = journal.log
         self._callback = settings.callback
-        self._start_tracker, self._checking = start_tracker, needs_check(log)
+        self.start_tracker = start_tracker
         self._virtual = not isinstance(settings.backend, str)
         self._origin = time.monotonic() - log.elapsed
         self._evaluations = log.evaluations
         self._notices = len(log.records["notice"])
         self._termination: Termination | None = None
         if len(log.records["session"]) > 1:
+            start_tracker()  # MLflow still says that the run has ended
             self.warn(
                 f"Resuming the run in {journal.folder}, after {log.evaluations:,} evaluations."
             )
@@ -43,11 +43,6 @@ class Monitor:
     @property
     def _log(self) -> RunLog:
         return self._journal.log
-
-    def start_tracker(self) -> None:
-        # A resume that is refused must leave no trace in MLflow.
-        if not self._checking:
-            self._start_tracker()
 
     def now(self) -> float:
         return self._log.elapsed if self._virtual else time.monotonic() - self._origin
@@ -58,9 +53,6 @@ class Monitor:
     def poll(self) -> Termination | None:
         """Says when the callback has asked to stop."""
         self._pass_on_notices()
-        if self._checking and not needs_check(self._log):
-            self._checking = False
-            self.start_tracker()
         if self._log.evaluations > self._evaluations:
             self._evaluations = self._log.evaluations
             # The run's clock leaves out Ray's start.

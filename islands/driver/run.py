@@ -14,7 +14,6 @@ from islands.driver.executor import make_executor
 from islands.driver.monitor import Monitor
 from islands.driver.summary import how_to_resume, print_summary, raise_if_it_never_worked
 from islands.errors import InputError, RunError, brief
-from islands.execution.resume_check import needs_check
 from islands.initial_data.reader import Initial
 from islands.journal.changes import ChangedProblemError
 from islands.journal.file import Journal
@@ -120,7 +119,7 @@ def _begin(
 
 
 def _execute(execute: Callable[[], Termination], spec: RunSpec, journal: Journal) -> Termination:
-    if spec.over and not needs_check(journal.log):
+    if spec.over and not journal.log.needs_check:
         return spec.over
     try:
         with stopping_on_signals():

@@ -15,7 +15,7 @@ from islands.analysis.reevaluation import MOST_DRAWS, SINGLE_ROUNDING, Reevaluat
 from islands.errors import brief
 from islands.journal.changes import ChangedProblemError
 from islands.journal.file import Journal
-from islands.journal.log import Purpose, RunLog
+from islands.journal.log import Purpose
 from islands.problem.outcomes import Outcomes, Status, Vector
 
 # With normal noise, a draw lies this many ranges from six others once in a million times.
@@ -33,14 +33,6 @@ class CheckJob:
     x: Floats
 
 
-def needs_check(log: RunLog) -> bool:
-    return bool(log.session.get("check")) and not _passed(log, len(log.records["session"]) - 1)
-
-
-def _passed(log: RunLog, session: int) -> bool:
-    return any(record["session"] == session for record in log.records["check"])
-
-
 class ResumeCheck:
     """Its evaluations cost no budget, and the search never sees them."""
 
@@ -49,7 +41,7 @@ class ResumeCheck:
         self._evaluations = 0
         self._steps = self._check()
         self.job: CheckJob | None = None  # waits for a worker
-        self.pending = needs_check(self._log)
+        self.pending = self._log.needs_check
         if self.pending:
             self._advance(None)
 
@@ -105,7 +97,7 @@ class ResumeCheck:
         )
         owners = np.searchsorted([s["tickets"] for s in sessions], tickets, side="right") - 1
         since = max((n for n, s in enumerate(sessions) if s.get("check") is False), default=0)
-        unchecked = [n for n, s in enumerate(sessions) if s.get("check") and not _passed(log, n)]
+        unchecked = log.unchecked_sessions()
         masks = [~np.isin(owners, unchecked), *(owners == number for number in unchecked)]
         return [group for mask in masks if len(group := tickets[mask & (owners >= since)])]
 

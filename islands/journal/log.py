@@ -84,6 +84,16 @@ class RunLog:
     def island_names(self) -> list[str]:
         return [island["name"] for island in self.session["islands"]]
 
+    @property
+    def needs_check(self) -> bool:
+        """Whether the latest session has yet to show that its objective is unchanged."""
+        return len(self.records["session"]) - 1 in self.unchecked_sessions()
+
+    def unchecked_sessions(self) -> list[int]:
+        passed = {record["session"] for record in self.records["check"]}
+        sessions = enumerate(self.records["session"])
+        return [n for n, session in sessions if session.get("check") and n not in passed]
+
     def new_rows(self, count: int) -> Rows:
         return np.zeros(count, self._table.dtype)
 

@@ -92,16 +92,13 @@ def _location(uri: str) -> str:
     return redacted(uri).replace(f"{HIDDEN}@", "").partition("?")[0].rstrip("/")
 
 
-def ui_hint(uri: str, experiment_id: str, run_id: str) -> str:
+def ui_hint(uri: str, page: str) -> str:
     command = "islands ui"
     if uri != sqlite_uri(Path("mlflow.db").resolve()):
         command += f" --tracking {shlex.quote(redacted(uri))}"
     first = "" if is_server(uri) else f"run `{command}` and "
-    return f"To see it in MLflow, {first}open {link(uri, experiment_id, run_id)}"
+    return f"To see it in MLflow, {first}open {link(uri, page)}"
 
 
-def link(uri: str, experiment_id: str, run_id: str | None, ui_address: str = UI_ADDRESS) -> str:
-    """Without the query, MLflow opens on its empty GenAI view."""
-    base = redacted(uri).rstrip("/") if is_server(uri) else ui_address
-    page = f"runs/{run_id}" if run_id else "runs"
-    return f"{base}/#/experiments/{experiment_id}/{page}?workflowType=machine_learning"
+def link(uri: str, page: str, ui_address: str = UI_ADDRESS) -> str:
+    return f"{redacted(uri).rstrip('/') if is_server(uri) else ui_address}/{page}"

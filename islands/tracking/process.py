@@ -42,9 +42,9 @@ class Tracker:
         self._output = tempfile.TemporaryFile()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._process:
-            self._wait(HURRIED_SECONDS)
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if self._process:  # after an error too, MLflow must learn that the run is over
+            self._wait(None if isinstance(error, Exception) else HURRIED_SECONDS)
         self._output.close()
 
     def start(self) -> None:
@@ -70,7 +70,7 @@ class Tracker:
         if "error" in status:
             _warn(display, self._uri, status["error"], kept)
         else:
-            display.say(address.ui_hint(self._uri, **status))
+            display.say(address.ui_hint(self._uri, status["page"]))
         return "error" not in status
 
     def _wait(self, seconds: float | None) -> None:

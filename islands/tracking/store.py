@@ -1,4 +1,4 @@
-"""Opens an MLflow store safely."""
+"""Opens an MLflow store safely, and finds and makes our runs in it."""
 
 import itertools
 import os
@@ -15,17 +15,46 @@ import sqlalchemy
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from mlflow import MlflowClient
-from mlflow.entities import Param, Run
+from mlflow.entities import Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 from mlflow.store import db_migrations
 from mlflow.store.db.db_types import DATABASE_ENGINES
 
-from islands.errors import InputError, RunError
+from islands.errors import RunError
 from islands.tracking.address import BY_ID, HIDDEN, redacted, sqlite_file, sqlite_uri
 from islands.tracking.timeout import RequestTimer, TimedClient
 
-LONGEST_KEY, LONGEST_VALUE = 250, 6_000
+LONGEST_KEY, LONGEST_VALUE, MOST_RUNS = 250, 6_000, 50_000
 GIVE_CREDENTIALS = "a run's folder keeps no credentials: put the whole URI in MLFLOW_TRACKING_URI"
+
+
+class Store:
+    """One experiment of a store."""
+
+    def __init__(self, uri: str, experiment: str, timer: RequestTimer | None = None) -> None:
+        self.uri, self.client = uri, open_store(uri, timer)
+        self.experiment = _experiment_id(self.client, uri, experiment)
+
+    def runs(self, kind: str, key: str) -> list[Run]:
+        return self.client.search_runs([self.experiment], tagged(kind, key), max_results=MOST_RUNS)
+
+    def put(
+        self, run: Run | None, name: str, tags: dict[str, str], params: dict[str, Any], start: int
+    ) -> Run:
+        """Gives `run`, or a new one, what it lacks. A param keeps its first value."""
+        run = run or self.client.create_run(self.experiment, start, tags, name)
+        texts = {_as_key(key): str(value)[:LONGEST_VALUE] for key, value in params.items()}
+        self.client.log_batch(
+            run.info.run_id,
+            params=[Param(k, text) for k, text in texts.items() if k not in run.data.params],
+            tags=[RunTag(k, text) for k, text in tags.items() if run.data.tags.get(k) != text],
+        )
+        return run
+
+
+def tagged(kind: str, key: str) -> str:
+    """The filter for the runs that stand for one of our runs or comparisons."""
+    return f"tags.`{kind}` = '{uuid.UUID(key).hex}'"
 
 
 def open_store(uri: str, timer: RequestTimer | None = None) -> MlflowClient:
@@ -72,7 +101,7 @@ def explain(uri: str, error: BaseException) -> str:
     return f"{kind}" + ("; percent-encode any / ? # @ in the credentials" if unclear else "")
 
 
-def experiment_id(client: MlflowClient, uri: str, name: str) -> str:
+def _experiment_id(client: MlflowClient, uri: str, name: str) -> str:
     if name.startswith(BY_ID):
         return client.get_experiment(name.removeprefix(BY_ID)).experiment_id
     file = sqlite_file(uri)
@@ -95,30 +124,6 @@ def experiment_id(client: MlflowClient, uri: str, name: str) -> str:
     return experiment.experiment_id
 
 
-def runs_of(client: MlflowClient, experiments: list[str], run: str | None) -> list[Run]:
-    """The MLflow runs that stand for one of our runs, or for any; the latest first."""
-    condition = f"= '{uuid.UUID(run).hex}'" if run else "LIKE '%'"
-    return client.search_runs(experiments, f"tags.`islands.run` {condition}")
-
-
-def latest(uri: str, run: str | None) -> tuple[str, str | None]:
-    """The experiment of our latest run; or that of a given run, and its parent run."""
-    try:
-        client = open_store(uri)
-        found = runs_of(client, [e.experiment_id for e in client.search_experiments()], run)
-    except Exception as error:
-        raise RunError(f"cannot open MLflow at {redacted(uri)}: {explain(uri, error)}") from None
-    parents = [entry.info for entry in found if not entry.data.tags["islands.island"]]
-    if run and not parents:
-        raise InputError("MLflow does not have this run yet: `islands sync` sends it")
-    return (parents[0].experiment_id, run and parents[0].run_id) if parents else ("0", None)
-
-
-def as_key(name: str) -> str:
+def _as_key(name: str) -> str:
     """MLflow refuses other characters, and names that look like paths."""
     return re.sub(r"[^\w.\- ]|\.(?=\.)|^\.", "_", name)[:LONGEST_KEY]
-
-
-def as_params(values: dict[str, Any]) -> list[Param]:
-    texts = {as_key(key): str(value)[:LONGEST_VALUE] for key, value in values.items()}
-    return [Param(key, text) for key, text in texts.items()]

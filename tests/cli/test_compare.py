@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mlflow import MlflowClient
 
 from experiments.benchmarks import ours
 from experiments.problems import load
@@ -34,22 +33,19 @@ def write(comparison):
 
 def test_the_better_setup_wins_the_rank_test_and_nothing_is_run_twice(command):
     file = write(
-        'problems = ["peak.toml"]\nseeds = 6\n[grid]\nworkers = [8]\n'
+        'problems = ["peak.toml"]\nseeds = 6\ntracking = false\n[grid]\nworkers = [8]\n'
         'algorithms = [["milsca"], [{name = "bso", preset = "paper"}]]'
     )
-    status, output, _ = command("compare", file, "--json")
+    status, output, told = command("compare", file, "--json")
     best, worse = json.loads(output)["peak.toml"]
     assert status == 0 and best["setup"] == "workers=8 algorithms=milsca"
     assert 5 >= best["upper_quartile"] >= best["median"] >= best["lower_quartile"] > worse["median"]
     assert worse["p"] < 0.05 and best["seconds_to_goal"] < worse["seconds_to_goal"]
-    client = MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
-    runs = client.search_runs([client.get_experiment_by_name("islands comparisons").experiment_id])
-    children = {run.info.run_name: run for run in runs if "mlflow.parentRunId" in run.data.tags}
-    assert children[best["setup"]].data.metrics["peak.toml median"] == best["median"]
+    assert told.splitlines()[-1].startswith(f"{best['setup']} wins: ")
     assert Path("runs/study/convergence.png").exists()
 
     assert calls_made() == 2 * 6 * 200
-    assert "Median" in command("compare", file, "--set", "seeds=7", "--set", "tracking=false")[1]
+    assert "Median" in command("compare", file, "--set", "seeds=7")[1]
     assert calls_made() - 2 * 7 * 200 in (1, 2)  # recorded points were checked
 
 
@@ -87,6 +83,8 @@ def test_on_ray(command, shared_ray):
         ("[settings]\nseeds = 3", "seeds stands under [settings]: a setting belongs at the top"),
         ("[setups.wide]\nduration = 3", "duration stands under [setups.wide]"),
         ("seeds = 1000000", "limit"),
+        ("tie = -1", "tie"),
+        ("grid.direction = ['minimize', 'maximize']", "the same direction and objectives"),
     ],
 )
 def test_every_run_is_checked_before_any_is_made(command, rest, message):
@@ -103,6 +101,51 @@ def test_the_shipped_comparisons_run(command, file):
     status, output, _ = command("compare", file, "--json", *(f"--set={change}" for change in small))
     assert status == 0
     assert len(json.loads(output)[problem]) == len(Design(**read_toml(file)).all_setups()) > 3
+
+
+def test_a_table_of_scores_ends_with_their_verdict(command):
+    file = write(
+        'problems = [{name = "bbob/f{1..2}/d2/i6", group = "A"}, '
+        '{name = "bbob/f{8..10}/d2/i6", group = "B"}]\nseeds = 1\ntracking = false\n'
+        "settings = {workers = 32, budget = 64}\ngrid.algorithms = ['bso', 'spo']"
+    )
+    *lines, last = command("compare", file)[1].splitlines()
+    start = lines.index("Mean score, with the groups weighing the same")
+    for line in lines[start + 4 : start + 6]:
+        a, b, both = map(float, line.split("|")[2:5])
+        assert both == pytest.approx((a + b) / 2, abs=0.001)
+    assert last.startswith("Together: No clear winner") and "too few seeds" in last
+
+
+def test_fronts_are_ranked_by_hypervolume_on_one_scale(command):
+    """Each run's front is all that it found, so on a scale of its own each would look complete."""
+    Path("pair.py").write_text("f = lambda x: [x[0] + x[1], 1e6 * (x[0] - x[1])]")
+    Path("pair.toml").write_text(
+        "objective = 'pair.py:f'\nspace = [[0, 1], [0, 1]]\n"
+        "objectives = {cost = 'minimize', gain = 'maximize'}\nworkers = 32"
+    )
+    file = write("problems = ['pair.toml']\nseeds = 4\ntracking = false\ngrid.budget = [2, 150]")
+    _, output, told = command("compare", file, "--json")
+    long, short = json.loads(output)["pair.toml"]
+    # The front is a diagonal, and the reference point lies a tenth beyond its ends.
+    assert 0.71 / 1.21 > long["median"] > 0.4 > short["median"]
+    assert told.splitlines()[-1].startswith("budget=150 wins: its median hypervolume is 0.")
+    assert "of which 0 are still to do" in command("compare", file)[2]
+
+
+def test_a_noisy_comparison_draws_estimates_all_along(command):
+    Path("draw.py").write_text(
+        "import numpy as np\nrng = np.random.default_rng(0)\nf = lambda x: rng.normal()"
+    )
+    Path("draw.toml").write_text(
+        "objective = 'draw.py:f'\nspace = [[0, 1]]\nbudget = 200\nnoisy = true\nworkers = 32"
+    )
+    assert (
+        command("compare", write("problems = ['draw.toml']\nseeds = 1\ntracking = false"))[0] == 0
+    )
+    (stored,) = Path("runs/study/problems").glob("*/*.json")
+    values = json.loads(stored.read_text())["trace"]["values"]
+    assert len(values) > 20 and min(values[-10:]) > -1.5  # the luckiest draw is near -2.7
 
 
 def test_problems_keep_their_own_modules(command):

@@ -49,14 +49,17 @@ def assert_holds_whole_run(store, result):
     assert parent.data.metrics["best_value"] == result.fun
     assert parent.data.metrics["evaluations"] == result.nfev
     assert artifacts(client, parent) == {"report.html", "result.json"}
-    for key in parent.data.metrics:
-        steps = [step for step, _ in curve(client, parent, key)]
-        assert len(steps) == len(set(steps))
+    for run in (parent, *runs.values()):
+        for key in run.data.metrics:
+            steps = [step for step, _ in curve(client, run, key)]
+            assert len(steps) == len(set(steps))
     assert set(runs) == set(result.log.island_names)
-    for island, name in enumerate(result.log.island_names):
-        surveys = [survey for survey in result.log.records["survey"] if survey["island"] == island]
-        recorded = {(s["evaluations"], s["best"]) for s in surveys if s["best"] is not None}
-        assert recorded and curve(client, runs[name], "best_value") == sorted(recorded)
+    history = result.history.sort_values("finished", kind="stable")
+    for name, run in runs.items():
+        bests = history.value.where(history.island == name).cummin().ffill().tolist()
+        shown = curve(client, run, "best_value")
+        assert shown[-1][0] == result.nfev
+        assert shown == [(step, bests[step - 1]) for step, _ in shown]
 
 
 class Server:

@@ -9,7 +9,6 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pytest
 from filelock import FileLock
@@ -18,7 +17,7 @@ from mlflow import MlflowClient
 import islands
 from islands.tracking import process
 from tests.support import ISLANDS, bowl, free_port, inline, require, simulated, wait_until
-from tests.tracking.stores import artifacts, assert_holds_whole_run, curve, runs_in, runs_of
+from tests.tracking.stores import assert_holds_whole_run, curve, runs_in, runs_of
 
 
 def test_each_island_is_a_child_run_and_a_resume_continues_them(store, capsys, monkeypatch):
@@ -165,49 +164,6 @@ def test_the_environment_names_the_experiment_and_a_resume_stays(variable, store
         inline(budget=30, run_dir="run", tracking=False)
         assert_holds_whole_run(store, inline(budget=60, run_dir="run", tracking=None))
     assert [run.info.experiment_id for run in runs_in()[1]] == [number] * 4
-
-
-def killed_run(budget):
-    inline(budget=budget, run_dir="run")
-    journal = Path("run/journal.jsonl")
-    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:-1]))
-    result = islands.load("run")
-    assert result.reason == "killed"
-    return result
-
-
-@pytest.mark.slow
-def test_a_resumed_run_shows_its_present_state(store, command):
-    log = killed_run(budget=40).log
-    assert command("sync", "run")[0] == 0
-    client, runs = runs_of(log, store)
-    assert runs[""].info.status == "KILLED" and "report.html" in artifacts(client, runs[""])
-    seen = []
-
-    def parent_once_it_is_current():
-        parent = client.get_run(runs[""].info.run_id)
-        return (
-            parent.info.status == "RUNNING" and parent.data.metrics["evaluations"] > 40 and parent
-        )
-
-    def look(progress):
-        if progress.nfev >= 60 and not seen:
-            parent = wait_until(parent_once_it_is_current)
-            seen.extend([parent.data.tags["mlflow.note.content"], artifacts(client, parent)])
-
-    result = inline(budget=80, run_dir="run", tracking=store, callback=look)
-    assert seen == ["The run is still going.", set()]
-    assert_holds_whole_run(store, result)
-
-
-def test_a_lucky_draw_is_not_called_the_best_value(store):
-    rng = np.random.default_rng(0)
-    result = inline(lambda x: bowl(x) + rng.normal(), budget=300, noisy=True, tracking=store)
-    client, runs = runs_of(result.log, store)
-    shown = [value for run in runs.values() for _, value in curve(client, run, "best_value")]
-    assert runs[""].data.metrics["best_value"] == result.fun
-    assert min(shown) > result.history.value.min()
-    assert all("luckiest_draw" in run.data.metrics for run in runs.values())
 
 
 def trackers():

@@ -10,19 +10,21 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from islands.cli.compare.analysis import Group, check_groups
 from islands.cli.compare.builtin import is_builtin, load_builtin
 from islands.cli.compare.design import Design, Run
+from islands.cli.compare.measures import check_groups, make_groups, together
 from islands.cli.compare.parallel import in_processes, with_progress
-from islands.cli.compare.presentation import draw_bands, mlflow_children, tables
+from islands.cli.compare.presentation import mlflow_children, tables, write_files
+from islands.cli.compare.ranking import Group
 from islands.cli.compare.runner import Runner, RunOutcome
+from islands.cli.compare.verdict import conclusion
 from islands.cli.experiment import changed, parse_assignments, read_toml
 from islands.cli.printing import redirect_output
-from islands.errors import RunError
+from islands.errors import InputError, RunError
 from islands.journal.locks import claim
 from islands.process.capacity import usable_cpus
 from islands.process.signals import stopping_on_signals
-from islands.tracking.comparison import log_comparison
+from islands.tracking.comparison import Comparison, log_comparison
 from islands.validation import checked
 
 
@@ -36,22 +38,22 @@ def run_comparison(file: Path, assignments: list[str], as_json: bool) -> None:
         runner = Runner(design, base, folder)
         with redirect_output(), stopping_on_signals():
             outcomes = _run_all(runner, runs)
-        members: dict[str, list[tuple[Run, RunOutcome]]] = {}
-        for run, outcome in zip(runs, outcomes, strict=True):
-            members.setdefault(run.group, []).append((run, outcome))
-        groups = [Group(name, own) for name, own in members.items()]
-        text, picture = folder / "comparison.md", folder / "convergence.png"
-        text.write_text(tables(groups), encoding="utf-8")
-        draw_bands(groups, picture)
-        rows = {group.name: group.rows for group in groups}
-        print(to_json(rows, inf_nan_mode="null").decode() if as_json else tables(groups))
-        print(f"Convergence bands: {picture}", file=sys.stderr)
-        if design.tracking is not False:
-            children = mlflow_children(groups, design.all_setups())
-            print(
-                log_comparison(design.tracking, file.stem, children, [text, picture]),
-                file=sys.stderr,
-            )
+        _present(file.stem, design, make_groups(runs, outcomes), folder, as_json)
+
+
+def _present(name: str, design: Design, groups: list[Group], folder: Path, as_json: bool) -> None:
+    """The conclusion comes last, where it is read."""
+    total = together(groups)
+    sentences = conclusion(groups, total)
+    files = write_files(folder, groups, total, sentences)
+    print(f"The tables and convergence bands: {files[0]}", file=sys.stderr)
+    rows = to_json({group.name: group.rows for group in groups}, inf_nan_mode="null").decode()
+    print(rows if as_json else tables(groups, total), flush=True)
+    if design.tracking is not False:
+        children = mlflow_children(groups, design.all_setups())
+        comparison = Comparison(name, sentences[-1], children, files)
+        print(log_comparison(design.tracking, folder, comparison), file=sys.stderr)
+    print(*sentences, sep="\n", file=sys.stderr if as_json else sys.stdout)
 
 
 def _run_all(runner: Runner, runs: list[Run]) -> list[RunOutcome]:
@@ -60,8 +62,12 @@ def _run_all(runner: Runner, runs: list[Run]) -> list[RunOutcome]:
         load_builtin(name)
     # Every run is checked before any is made. Two set-ups may come to the same run.
     paths: dict[Path, Run] = {}
+    aims: dict[tuple[str, str], object] = {}
     for run in runs:
         prepared = runner.prepare(run)
+        aim = (prepared.direction, list((prepared.settings.objectives or {}).items()))
+        if aims.setdefault((run.group, run.problem), aim) != aim:
+            raise InputError(f"{run.problem}: all set-ups need the same direction and objectives")
         paths[runner.path(prepared)] = run
         runner.sources.loaded(prepared.packages)
     stored = {path.parent: run for path, run in paths.items() if path.parent.exists()}

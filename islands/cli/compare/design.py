@@ -20,6 +20,7 @@ _RANGE = re.compile(r"\{(\d+)\.\.(\d+)\}")
 RESERVED = ("seed", "backend", "address", "run_dir", "tracking", "experiment", "progress")
 
 Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Entry(BaseModel):
@@ -30,6 +31,7 @@ class Entry(BaseModel):
     name: str  # an experiment file or a built-in problem, with ranges such as f{1..24}
     group: str | None = None  # problems of one group share a table
     seeds: Count | None = None
+    tie: Positive | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Run:
     problem: str
     repeat: int
     settings: dict[str, Any]  # with dotted keys
+    tie: float | None
 
 
 class Design(BaseModel):
@@ -46,11 +49,12 @@ class Design(BaseModel):
 
     problems: Annotated[list[Entry], Field(min_length=1)]
     seeds: Count = 10
+    tie: Positive | None = None  # the largest difference that does not matter
     settings: dict[str, Any] = {}
     setups: dict[str, dict[str, Any]] = {}
     grid: dict[str, Any] = {}
     backend: Literal["simulated", "ray"] = "simulated"
-    duration: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
+    duration: Positive = 1.0
     parallel: Count | None = None
     address: str | None = None
     run_dir: str | None = None
@@ -91,12 +95,12 @@ class Design(BaseModel):
         setups = self.all_setups()
         runs: list[Run] = []
         for entry in self.problems:
-            seeds = entry.seeds or self.seeds
+            seeds, tie = entry.seeds or self.seeds, entry.tie or self.tie
             common = dotted(self.settings) | dotted(entry.model_extra or {})
             for problem in _expanded(entry.name):
                 _check_size(len(runs) + seeds * len(setups))
                 runs += [
-                    Run(setup, entry.group or entry.name, problem, repeat, common | own)
+                    Run(setup, entry.group or entry.name, problem, repeat, common | own, tie)
                     for repeat in range(seeds)
                     for setup, own in setups.items()
                 ]

@@ -1,25 +1,60 @@
-"""A comparison as tables, as convergence bands, and as runs for MLflow."""
+"""A comparison as tables, as a page, and as runs for MLflow."""
 
+import base64
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from markdown_it import MarkdownIt
 
-from islands.cli.compare.analysis import Group, Row
-from islands.reporting.plots.canvas import canvas, colour, png, scale_values, text
+from islands.cli.compare.chart import chart, moments
+from islands.cli.compare.ranking import Group, Row
+from islands.cli.compare.verdict import seconds
+from islands.reporting.plots.canvas import png
 from islands.tracking.comparison import Child
+from islands.tracking.pages import COMPARISON_PAGE, as_text
 
-COLUMNS = 2
+LEAST_SECONDS = 100  # MLflow's steps are whole numbers, so shorter runs count milliseconds
+HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>islands comparison</title>
+<meta name="viewport" content="width=device-width, initial-scale=1"><style>
+body { font: 15px/1.4 system-ui, sans-serif; max-width: 70em; margin: 1em; background: white }
+table { display: block; overflow-x: auto; border-collapse: collapse }
+th, td { padding: .2em .6em; border-bottom: 1px solid #ddd; text-align: left }
+td { white-space: nowrap } img { max-width: 100% }
+</style>
+"""
 
 
-def tables(groups: list[Group]) -> str:
-    parts = [_table(group) for group in groups]
-    if len(groups) > 1 and all(group.scored for group in groups):
-        means = {s: [_mean(group, s) for group in groups] for s in groups[0].runs}
-        rows = [[s, *(f"{m:.3f}" for m in (*own, np.mean(own)))] for s, own in means.items()]
-        header = ["Set-up", *(group.name for group in groups), "Together"]
+def write_files(
+    folder: Path, groups: list[Group], together: Group | None, sentences: list[str]
+) -> list[Path]:
+    """The page, which stands alone, and its text and picture."""
+    *details, last = map(as_text, sentences)
+    text = "\n\n".join([f"**{last}**", *details, tables(groups, together, as_text)])
+    picture = png(chart(groups))
+    inline = f"![Convergence bands](data:image/png;base64,{base64.b64encode(picture).decode()})"
+    page = HEAD + MarkdownIt("js-default").render(f"{text}\n{inline}")
+    contents = {COMPARISON_PAGE: page.encode(), "comparison.md": text.encode()}
+    contents["convergence.png"] = picture
+    for name, content in contents.items():
+        (folder / name).write_bytes(content)
+    return [folder / name for name in contents]
+
+
+def tables(groups: list[Group], together: Group | None, escape: Callable[[str], str] = str) -> str:
+    """`escape` is for the user's names."""
+    parts = [_table(group, escape) for group in groups]
+    if together:
+        columns = [*groups, together]
+        header = ["Set-up", *(escape(group.name) for group in columns)]
+        rows = [
+            [escape(setup), *(f"{group.shown(group.typical[setup]):.3f}" for group in columns)]
+            for setup in together.samples
+        ]
         parts.append(markdown_table("Mean score, with the groups weighing the same", header, rows))
     return "\n".join(parts)
 
@@ -32,59 +67,51 @@ def markdown_table(title: str, header: Sequence[str], rows: Iterable[Sequence[st
     return "\n".join([title, "", *lines, ""])
 
 
-def draw_bands(groups: list[Group], path: Path) -> None:
-    rows = math.ceil(len(groups) / COLUMNS)
-    figure, grid = canvas(1.0 + 3.4 * rows, rows, min(len(groups), COLUMNS))
-    for axes in grid[len(groups) :]:
-        axes.remove()
-    for group, axes in zip(groups, grid, strict=False):
-        bands = {setup: group.shown(group.band(setup)) for setup in group.runs}
-        for index, (setup, (low, typical, high)) in enumerate(bands.items()):
-            axes.fill_between(group.times, low, high, color=colour(index), alpha=0.12, linewidth=0)
-            dashes = "-" if index < 10 else "--"
-            axes.plot(group.times, typical, dashes, color=colour(index), label=text(setup, 60))
-        if not group.scored:
-            scale_values(axes, np.ravel(list(bands.values())), float(group.shown(1.0)))
-        typical = "mean" if group.scored else "median"
-        axes.set(title=text(group.name, 60), xlabel="seconds", xmargin=0)
-        axes.set_ylabel(f"{group.measure}: {typical} and quartiles")
-    figure.legend(handles=grid[0].lines, loc="outside upper center", ncols=4, frameon=False)
-    path.write_bytes(png(figure))
-
-
 def mlflow_children(groups: list[Group], setups: dict[str, dict[str, Any]]) -> list[Child]:
     children = {name: Child(name, settings, {}) for name, settings in setups.items()}
-    for group in groups:
-        for row in group.rows:
-            metrics = children[row.setup].metrics
-            for figure in ("median", "lower_quartile", "upper_quartile", "mean", "seconds_to_goal"):
-                metrics[f"{group.name} {figure}"] = [getattr(row, figure)]
-            metrics[f"{group.name} {group.measure} over time"] = group.shown(
-                group.band(row.setup)[1]
-            ).tolist()
+    for group, prefix in zip(groups, _prefixes(groups), strict=True):
+        longest = max(map(group.length, setups))
+        unit, rate = ("second", 1) if longest >= LEAST_SECONDS else ("millisecond", 1000)
+        for rank, row in enumerate(group.rows, 1):
+            figures = asdict(row) | {"rank": rank if row.feasible else None}
+            curves = {k: {0: v} for k, v in figures.items() if isinstance(v, int | float)}
+            steps = np.unique(np.ceil(rate * moments(group, row.setup)).astype(int))
+            values = group.shown(group.band(row.setup, steps / rate)[1]).tolist()
+            curves[f"{group.measure}_by_{unit}"] = dict(zip(steps.tolist(), values, strict=True))
+            children[row.setup].metrics.update({prefix + k: v for k, v in curves.items()})
     return list(children.values())
 
 
-def _table(group: Group) -> str:
-    digits = ".3f" if group.scored else ".6g"
-
-    def cells(row: Row) -> list[str]:
-        return [
-            row.setup,
-            *([f"{row.mean:{digits}}"] * group.scored),
-            f"{row.median:{digits}}",
-            f"{row.lower_quartile:{digits}} to {row.upper_quartile:{digits}}",
-            "best" if row.p is None else f"{row.p:.2g}",
-            f"{row.seconds:,.1f}",
-            f"{row.seconds_to_goal:,.1f}" if row.seconds_to_goal < math.inf else "-",
-        ]
-
-    runs = len(next(iter(group.runs.values())))
-    title = f"{group.name}: final {group.measure} over {runs:,} runs of each set-up"
-    header = ["Set-up", *(["Mean"] * group.scored), "Median", "Quartiles", "p", "Seconds"]
-    header.append(f"Seconds to {group.shown(group.goal):{digits}}")
-    return markdown_table(title, header, map(cells, group.rows))
+def _prefixes(groups: list[Group]) -> list[str]:
+    """MLflow shows the metrics of one prefix as a section."""
+    if len(groups) == 1:
+        return [""]
+    names = ["-".join(re.findall(r"\w+", g.name.removesuffix(".toml")))[:100] for g in groups]
+    return [
+        f"{name}/" if name and names.count(name) == 1 else f"{name}-{number}/"
+        for number, name in enumerate(names, 1)
+    ]
 
 
-def _mean(group: Group, setup: str) -> float:
-    return next(row.mean for row in group.rows if row.setup == setup)
+def _table(group: Group, escape: Callable[[str], str]) -> str:
+    def number(value: float) -> str:
+        return format(value, ".3f" if group.scored else ".6g") if math.isfinite(value) else "-"
+
+    def cells(row: Row) -> dict[str, str]:
+        return {
+            "Set-up": escape(row.setup),
+            "Standing": row.standing,
+            **({"Feasible": f"{row.feasible} of {group.size}"} if some_failed else {}),
+            **({"Mean": number(row.mean)} if group.scored else {}),
+            "Median": number(row.median),
+            "Quartiles": f"{number(row.lower_quartile)} to {number(row.upper_quartile)}",
+            "p": "-" if row.p is None else f"{row.p:.2g}",
+            "Seconds": seconds(row.seconds),
+            f"Seconds to {number(float(group.shown(group.goal)))}": seconds(row.seconds_to_goal),
+            "Seconds to the best": seconds(row.seconds_to_best),
+        }
+
+    some_failed = any(row.feasible < group.size for row in group.rows)
+    title = f"{escape(group.name)}: final {group.measure} over {group.size:,} runs of each set-up"
+    rows = [cells(row) for row in group.rows]
+    return markdown_table(title, list(rows[0]), (list(row.values()) for row in rows))

@@ -1,7 +1,6 @@
 """Makes one run of a comparison, and keeps its outcome for as long as it holds."""
 
 import json
-import math
 import sys
 import time
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from islands.cli.compare.builtin import Problem, is_builtin, load_builtin
 from islands.cli.compare.design import Design, Run
 from islands.cli.compare.parallel import cached
 from islands.cli.compare.staleness import Sources, digest, has_changed, own_version
+from islands.cli.compare.traces import Fronts, traced
 from islands.cli.compare.trial import QUIET, Trace, Trial
 from islands.cli.experiment import Experiment, changed
 from islands.driver.run import run as optimize
@@ -32,13 +32,13 @@ from islands.settings import Settings
 from islands.settings.simulated import Simulated
 
 SOURCES = "sources.jsonl"
-OUTPUTS = r"^(value$|constraints\.)"
+PARAMETERS = r"^params\."
 
 
 @dataclass(frozen=True)
 class RunOutcome:
-    trace: Trace  # of costs: values, negated when maximizing
-    cost: float  # of the answer; infinite if there is none
+    trace: Trace  # of costs: values, negated when maximizing. It ends with the answer's
+    fronts: Fronts | None  # with several objectives: at the trace's times
     sign: float
     seconds: float
     evaluations: int
@@ -78,6 +78,11 @@ class Prepared:
         modules = (str(getattr(part, "__module__", "")) for part in parts)
         return {module.partition(".")[0] for module in modules} - {"islands", "__main__"}
 
+    def outputs(self, history: pd.DataFrame) -> pd.DataFrame:
+        """The columns of the value or the objectives, and of the constraints."""
+        constraints = history.filter(regex=r"^constraints\.")
+        return history[[*(self.settings.objectives or ["value"]), *constraints]]
+
     def optimize(self, settings: Settings) -> Result:
         with threadpool_limits(1):
             result = optimize(self.objective, self.space, self.direction, settings)
@@ -88,14 +93,14 @@ class Prepared:
     def evaluate(self, points: pd.DataFrame) -> Floats:
         """The value and constraints of each point, evaluated where a run would evaluate it."""
         on_ray = self.settings.backend == "ray"
-        kept = ("vectorized", "timeout", "resources") if on_ray else ("vectorized",)
+        kept = ("objectives", "vectorized", *("timeout", "resources") * on_ray)
         own = {name: getattr(self.settings, name) for name in kept} | QUIET
         own["backend"] = "ray" if on_ray else "inline"
         try:
             result = self.optimize(Settings(budget=len(points), workers=1, initial=points, **own))
         except ObjectiveError:
             return np.empty(0)
-        return result.history.filter(regex=OUTPUTS).to_numpy(float)
+        return self.outputs(result.history).to_numpy(float)
 
 
 @dataclass(frozen=True)
@@ -165,28 +170,23 @@ class Runner:
         self.sources.record(path.with_name(SOURCES), prepared.packages)
         result = prepared.optimize(settings)
         self.sources.record(path.with_name(SOURCES), prepared.packages)  # with what it has imported
-        log, analysis = result.log, RunAnalysis(result)
-        start = log.table["started"][analysis.arrivals].min(initial=log.elapsed)
-        finished = log.table["finished"][analysis.arrivals] - start  # without the start of Ray
-        cost = log.sign * result.fun if result.success else math.inf
-        if prepared.builtin and prepared.builtin.truth and result.success:
-            cost = prepared.builtin.truth(result.x)
+        log, tickets = result.log, RunAnalysis(result).arrivals
+        start = log.table["started"][tickets].min(initial=log.elapsed)
+        finished = log.table["finished"][tickets] - start  # without the start of Ray
+        trace, fronts = traced(result, finished, prepared.builtin)
         seconds = float(np.max(finished, initial=0.0))
-        trace = Trace.of(finished, analysis.costs)
-        if settings.noisy:  # the luckiest draw so far says nothing
-            trace = Trace([seconds], [result.nfev], [cost])
-        return RunOutcome(trace, cost, log.sign, seconds, result.nfev, _samples(result))
+        return RunOutcome(trace, fronts, log.sign, seconds, result.nfev, _samples(prepared, result))
 
 
-def _samples(result: Result) -> list[dict[str, Any]]:
-    """The first evaluation that gave finite numbers, and the one with the best value."""
-    history = result.history
-    rows = history[np.isfinite(history.filter(regex=OUTPUTS)).all(axis=1)]
-    if rows.empty:
+def _samples(prepared: Prepared, result: Result) -> list[dict[str, Any]]:
+    """The first evaluation that gave finite numbers, and the best in the first objective."""
+    outputs = prepared.outputs(result.history)
+    outputs = outputs[np.isfinite(outputs).all(axis=1)]
+    if outputs.empty:
         return []
-    rows = rows.loc[[rows.index[0], (result.log.sign * rows["value"]).idxmin()]]
-    rows = rows[~rows.filter(regex=r"^params\.").duplicated()]
-    records = rows.filter(regex=rf"{OUTPUTS}|^params\.").to_dict("records")
+    chosen = [outputs.index[0], (result.log.sign * outputs.iloc[:, 0]).idxmin()]
+    points = result.history.loc[chosen].filter(regex=PARAMETERS).drop_duplicates()
+    records = points.join(outputs).to_dict("records")
     return [{name: label(cell) for name, cell in record.items()} for record in records]
 
 
@@ -196,5 +196,5 @@ def _objective_has_changed(prepared: Prepared, folder: Path) -> bool:
     samples = pd.DataFrame(next(filter(None, stored), []), dtype=object)
     if samples.empty:
         return False
-    recorded = samples.filter(regex=OUTPUTS).to_numpy(float)
-    return has_changed(recorded, lambda: prepared.evaluate(samples.filter(regex=r"^params\.")))
+    recorded = prepared.outputs(samples).to_numpy(float)
+    return has_changed(recorded, lambda: prepared.evaluate(samples.filter(regex=PARAMETERS)))
