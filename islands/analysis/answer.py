@@ -1,7 +1,8 @@
 """The best point of a run, and an estimate of its value."""
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,22 @@ def value_at(log: RunLog, ticket: int | None) -> Any:
 
 
 def estimate(log: RunLog, tickets: Ints) -> Answer:
-    """The best of these noisy evaluations, judged by its neighbours and not by its own draw."""
-    return _estimated(log, tickets)[0] if log.feasible(tickets).any() else Answer()
+    """The best of these noisy evaluations, judged by its neighbours and not by its own draw.
+
+    The value is cross-validated, as the neighbourhood that looks best has also been lucky: each
+    half of the evaluations picks one, and the other half measures it.
+    """
+    if not len(tickets := tickets[log.feasible(tickets)]):
+        return Answer()
+    answer, values = _estimated(log, tickets)[0], []
+    if len(tickets) == 1:
+        return answer
+    for picking, measuring in itertools.permutations(log.results(tickets[n::2]) for n in (0, 1)):
+        centre = neighbourhood_of_best(picking, 1).points
+        distances = np.linalg.norm(measuring.points - centre, axis=1)
+        near = measuring.ids[np.argsort(distances)[: 1 + math.isqrt(len(measuring)) // 2]]
+        values.append(log.table["value"][near].mean())
+    return replace(answer, value=float(np.mean(values)))
 
 
 def _noisy_answer(log: RunLog) -> Answer:
@@ -53,7 +68,7 @@ def _noisy_answer(log: RunLog) -> Answer:
     table, tickets = log.table, log.recorded()
     repeats = np.flatnonzero((table["purpose"] == Purpose.REPEAT) & (table["status"] == Status.OK))
     if not len(repeats):
-        return _estimated(log, tickets)[0]
+        return estimate(log, tickets)
     elsewhere = ~np.isclose(table["x"], table["x"][repeats[-1]], 0, 0, equal_nan=True).all(axis=1)
     winner = _measured(log, repeats[~elsewhere[repeats]])
     # Where constraints are noisy, the best points that seem to meet them do so by luck.

@@ -80,9 +80,11 @@ class Curves:
 
     def _best(self, island: int | None, step: int) -> float:
         log, tickets = self._log, self._until(step)
+        if not self._result.success:
+            return math.nan
         if island is not None:
             tickets = tickets[self._paid[: len(tickets)] & (log.table["island"][tickets] == island)]
-        elif step == self._result.nfev and self._result.success:
+        elif step == self._result.nfev:
             return self._result.fun
         if self._noisy:
             return estimate(log, tickets).value

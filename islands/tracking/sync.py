@@ -44,15 +44,10 @@ class MlflowSync:
         certain = log.session["evaluations"] if checking else result.nfev
         sessions = sessions[:-1] if checking else sessions
         curves = Curves(result, sessions[-1]["settings"]["noisy"], certain)
-        parent, *children = runs = self._runs(result, sessions, curves.measure)
-        for number, run in reversed(list(enumerate(runs, -1))):
-            sent = {metric.key: metric.step for metric in run.to_proto().data.metrics}
-            points = curves.of_run(sent) if run is parent else curves.of_island(number, sent)
-            metrics = [
-                Metric(name, value, _milliseconds(log, curves.seconds(step)), step)
-                for name, step, value in points
-            ]
-            self._client.log_batch(run.info.run_id, metrics)
+        parent, *children = self._runs(result, sessions, curves.measure)
+        for island, child in enumerate(children):
+            self._send(log, child, curves, island)
+        self._send(log, parent, curves, None)
         self._describe(result, parent, checking)
         # The parent comes last, so that its status stands for all.
         status, end = STATUSES.get(result.reason, "FINISHED"), _milliseconds(log, log.elapsed)
@@ -75,6 +70,15 @@ class MlflowSync:
             if result.nfev and (always_report or result.reason not in ("signal", "killed")):
                 self._client.log_artifact(parent, str(result.report()))
         return self._page(result.log)
+
+    def _send(self, log: RunLog, run: Run, curves: Curves, island: int | None) -> None:
+        sent = {metric.key: metric.step for metric in run.to_proto().data.metrics}
+        points = curves.of_run(sent) if island is None else curves.of_island(island, sent)
+        metrics = [
+            Metric(name, value, _milliseconds(log, curves.seconds(step)), step)
+            for name, step, value in points
+        ]
+        self._client.log_batch(run.info.run_id, metrics)
 
     def _page(self, log: RunLog) -> str:
         return pages.curves(self._store.experiment, pages.RUN, log.header["id"])

@@ -1,11 +1,13 @@
 """What MLflow shows through kills, resumes and syncs, under noise, and of a front."""
 
 import itertools
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
@@ -13,7 +15,7 @@ import islands
 from islands.tracking import ui
 from islands.tracking.sync import MlflowSync
 from islands.tracking.timeout import RequestTimer
-from tests.support import bowl, inline, simulated, wait_until
+from tests.support import ROOT, bowl, inline, simulated, wait_until
 from tests.tracking.stores import artifacts, assert_holds_whole_run, curve, runs_of
 
 NOTE = "mlflow.note.content"
@@ -158,3 +160,17 @@ def test_a_front_has_its_size_and_a_hypervolume_on_one_scale(store):
     for run in runs.values():
         own = curve(client, run, "hypervolume")
         assert own[-1][1] > 0 and all(value <= whole[step] for step, value in own)
+
+
+def test_given_values_alone_are_no_best_value_and_the_runs_stay(store):
+    initial = pd.DataFrame({"x0": [0], "x1": [0], "x2": [0], "value": [3]})
+    result = inline(lambda _: None, budget=2, initial=initial)
+    first, second = (send(store, result)[1][""] for _ in range(2))
+    assert first.info.run_id == second.info.run_id and "best_value" not in second.data.metrics
+
+
+@pytest.mark.slow
+def test_stored_runs_of_every_format_are_sent(store):
+    for journal in (ROOT / "tests/journal").glob("format-*/*/journal.jsonl"):
+        result = islands.load(shutil.copytree(journal.parent, Path(*journal.parts[-3:-1])))
+        assert send(store, result)[1][""].data.metrics["evaluations"] == result.nfev

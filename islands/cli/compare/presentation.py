@@ -22,8 +22,8 @@ LEAST_SECONDS = 100  # MLflow's steps are whole numbers, so shorter runs count m
 HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>islands comparison</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><style>
 body { font: 15px/1.4 system-ui, sans-serif; max-width: 70em; margin: 1em; background: white }
-table { display: block; overflow-x: auto; border-collapse: collapse }
-th, td { padding: .2em .6em; border-bottom: 1px solid #ddd; text-align: left }
+table { display: block; overflow-x: auto; border-collapse: collapse; font-size: 12px }
+th, td { padding: .2em .5em; border-bottom: 1px solid #ddd; text-align: left }
 td { white-space: nowrap } img { max-width: 100% }
 </style>
 """
