@@ -25,9 +25,13 @@ def design(p):
     sag = LOAD * LENGTH**3 / (3 * stiffness * inertia)
     stress = LOAD * LENGTH * outer / (2 * inertia)
     slenderness = outer / p["wall"]
-    shares = [sag / MOST_SAG, stress / strength, mass / MOST_MASS, slenderness / MOST_SLENDERNESS]
-    # Each constraint is met at <= 0. The mass is kept in the history.
-    return {"value": price * mass, "constraints": [share - 1 for share in shares], "mass": mass}
+    constraints = {  # each is met at <= 0
+        "sag": sag / MOST_SAG - 1,
+        "stress": stress / strength - 1,
+        "mass": mass / MOST_MASS - 1,
+        "slenderness": slenderness / MOST_SLENDERNESS - 1,
+    }
+    return {"value": price * mass, "constraints": constraints, "mass": mass}
 
 
 space = {

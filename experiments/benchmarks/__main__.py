@@ -3,8 +3,10 @@
 from cyclopts import App
 
 from experiments.benchmarks import (
+    advice,
     bbob,
     fits,
+    importance,
     kills,
     mixint,
     niching,
@@ -24,6 +26,9 @@ app.command(fits.run, name="fits")
 app.command(mixint.run, name="mixint")
 app.command(noisy.run, name="noisy")
 app.command(niching.run, name="niching")
+app.command(advice.run, name="advice")
+app.command(importance.indices, name="importance")
+app.command(importance.ranges, name="ranges")
 app.command(kills.run, name="kills")
 app.command(overhead.inline, name="overhead")
 app.command(overhead.throughput, name="throughput")

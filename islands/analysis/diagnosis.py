@@ -1,7 +1,6 @@
 """Answers from a journal: is it done, can it be trusted, what failed, what should change?"""
 
 import functools
-import re
 import time
 from collections import defaultdict
 from dataclasses import dataclass
@@ -9,33 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from islands.algorithms.core.domain import Floats, Ints
+from islands.algorithms.core.domain import Floats, Ints, Mask
 from islands.algorithms.core.results import INFEASIBLE
-from islands.analysis.formatting import duration, number
+from islands.analysis.advice import Advice, advise
+from islands.analysis.best_point import ConstraintState, constraint_states, runners_up
+from islands.analysis.failures import FailureGroup, Region, failure_groups, failure_region
+from islands.analysis.formatting import duration
+from islands.analysis.importance import Importance
+from islands.analysis.model import best_values, value_spread
 from islands.analysis.progress import Progress
+from islands.analysis.ranges import Ranges, tolerances
 from islands.analysis.result import BaseResult
+from islands.analysis.trade_offs import TradeOff, trade_offs
+from islands.analysis.variables import Variables
 from islands.problem.outcomes import Status
 from islands.problem.parameters import Choice
 
-LATE_PART = 0.2
-# A late gain below this share of the value itself is polish.
-POLISH = 1e-4
 ON_BOUND = 1e-4  # of the range
-_NUMBER = re.compile(r"(?<![\w.])[-+]?\d*\.?\d+(?:e[-+]?\d+)?")
-
-
-@dataclass(frozen=True)
-class FailureGroup:
-    """Failures whose messages differ only in numbers, with the first one as the example."""
-
-    status: str
-    message: str
-    traceback: str
-    tickets: list[int]
-
-    @property
-    def count(self) -> int:
-        return len(self.tickets)
+FEWEST_RUNNERS_UP = 5
+WITHIN = 0.01  # of the best value, for the ranges that a report shows
+OF_SPREAD = 0.1  # in its place, where that would take in the whole space
+NOISE = 5.0  # standard errors, which is about one deviation: the least under noise
 
 
 @dataclass
@@ -57,6 +50,7 @@ class RunAnalysis:
     def __init__(self, result: BaseResult) -> None:
         self.result = result
         self.log = log = result.log
+        self.best_x = log.table["x"][[] if result.ticket is None else [result.ticket]]  # as a row
         elapsed = log.elapsed
         if result.reason == "running" and log.settings["backend"] != "simulated":
             elapsed = max(elapsed, log.session["time"] + time.time() - log.session["date"])
@@ -82,18 +76,18 @@ class RunAnalysis:
 
     @functools.cached_property
     def failures(self) -> list[FailureGroup]:
-        """The commonest first."""
-        groups: dict[tuple[str, str], FailureGroup] = {}
-        statuses = self.log.table["status"]
-        masked = functools.cache(lambda message: _NUMBER.sub("#", message))
-        for ticket in self.arrivals[statuses[self.arrivals] != Status.OK].tolist():
-            detail, status = self.log.details.get(ticket, {}), Status(statuses[ticket]).name.lower()
-            message = detail.get("error", "NaN, None or infinity").partition("\n")[0]
-            if (key := (status, masked(message))) not in groups:
-                trace = detail.get("traceback") or detail.get("error", "")
-                groups[key] = FailureGroup(status, message, trace, [])
-            groups[key].tickets.append(ticket)
-        return sorted(groups.values(), key=lambda group: -group.count)
+        return failure_groups(self.log, self.arrivals)
+
+    @functools.cached_property
+    def failed(self) -> Mask:
+        """Of `arrivals`."""
+        return self.log.table["status"][self.arrivals] != Status.OK
+
+    def region(self, group: FailureGroup) -> Region | None:
+        """Where these failures lie among the evaluations that worked."""
+        own = np.isin(self.arrivals, group.tickets)
+        rows = own | ~self.failed
+        return failure_region(self.variables, self.log.table["x"][self.arrivals[rows]], own[rows])
 
     @functools.cached_property
     def busy(self) -> float | None:
@@ -111,39 +105,79 @@ class RunAnalysis:
         return float(1.0 - idle / span) if span > 0 else None
 
     @functools.cached_property
-    def trend(self) -> tuple[bool | None, str]:
-        """Whether it is still improving, if that can be told, and a sentence that says why."""
-        best = np.minimum.accumulate(self.costs)
-        late = int(LATE_PART * len(best))
-        if self.log.noisy:
-            return None, "Single values of a noisy objective do not show it."
-        if late < 2 or best[-late - 1] == np.inf:
-            return None, "Too early to tell."
-        before, now = (float(cost) for cost in best[[-late - 1, -1]])
-        if before == now:
-            since = len(best) - 1 - int(np.argmin(best))
-            return False, f"No: nothing better in the last {since:,} evaluations."
-        if before - now <= POLISH * abs(now):
-            return False, f"Hardly: by {before - now:.2g} in the last {late:,} evaluations."
-        change = f"from {number(self.log.sign * before)} to {number(self.log.sign * now)}"
-        return True, f"Yes: {change} in the last {late:,} evaluations."
+    def advice(self) -> Advice:
+        return advise(self.result, self.arrivals)
+
+    @functools.cached_property
+    def variables(self) -> Variables:
+        return Variables(self.log.space)
+
+    @functools.cached_property
+    def importances(self) -> dict[str, Importance]:
+        """By objective."""
+        names = self.log.objectives.names or ["value"]
+        return {name: Importance(self.log, self.variables, n) for n, name in enumerate(names)}
+
+    @functools.cached_property
+    def importance(self) -> dict[str, float]:
+        """By parameter: the mean over the objectives, so NaN if any of them cannot be told."""
+        shares = [importance.shares for importance in self.importances.values()]
+        return {name: float(np.mean([own[name] for own in shares])) for name in shares[0]}
+
+    @functools.cached_property
+    def ranges(self) -> Ranges | None:
+        """Those that the report shows. None without a feasible point of finite value."""
+        result = self.result
+        if not (result.success and np.isfinite(best_values(result)).all()):
+            return None
+        margins, spreads = tolerances(result, WITHIN), value_spread(result)
+        margins = np.where((margins > spreads) & (spreads > 0), OF_SPREAD * spreads, margins)
+        return Ranges(result, self.variables, margins.clip(min=NOISE * (result.stderr or 0.0)))
+
+    @functools.cached_property
+    def runners_up(self) -> Ints:
+        if self.log.objectives or not self.result.success:
+            return self.arrivals[:0]
+        return runners_up(self.result, self.arrivals, self.costs)
+
+    @functools.cached_property
+    def wander(self) -> dict[str, float]:
+        """How far the runners-up lie from the best point, in each of its real parameters."""
+        if len(self.runners_up) < FEWEST_RUNNERS_UP:
+            return {}
+        x = np.vstack([self.best_x, self.log.table["x"][self.runners_up]])
+        reals = (v for v in self.variables if not v.discrete and v.field.active(x)[0])
+        return {
+            v.name: float(np.nanmax(np.abs(v.coordinates(x) - v.coordinates(x)[0]))) for v in reals
+        }
+
+    @functools.cached_property
+    def trade_offs(self) -> dict[str, TradeOff]:
+        return trade_offs(self.log, self.variables)
+
+    @functools.cached_property
+    def constraints(self) -> list[ConstraintState]:
+        return constraint_states(self.result, self.arrivals, self.runners_up)
 
     @functools.cached_property
     def on_bounds(self) -> dict[str, str]:
-        """The parameters whose best value sits on a bound: "low" or "high"."""
-        space, ticket = self.log.space, self.result.ticket
-        if ticket is None:
+        """The parameters that press against a bound, "low" or "high": inward, things get worse."""
+        if self.result.ticket is None or self.log.objectives:
             return {}
-        x = self.log.table["x"][ticket]
-        point, sides = space.encode(x[None])[0], {}
-        shares = {axis for simplex in space.simplices for axis in simplex.axes}
-        for axis, parameter in enumerate(space.free.values()):
-            name = space.axis_names[axis]
-            if not isinstance(parameter, Choice) and axis not in shares:
-                if point[axis] < ON_BOUND or x[axis] == parameter.low:
-                    sides[name] = "low"
-                elif point[axis] > 1 - ON_BOUND or x[axis] == parameter.high:
-                    sides[name] = "high"
+        x, sides = self.best_x, {}
+        point = self.log.space.encode(x)
+        for variable in self.variables:
+            span, cells = variable.parameter, variable.discrete
+            # A switch has nothing but bounds.
+            if isinstance(span, Choice) or variable.simplex or (cells and cells.size == 2):
+                continue
+            position, value = variable.positions(point)[0], variable.coordinates(x)[0]
+            at = (
+                position < ON_BOUND or value == span.low,
+                position > 1 - ON_BOUND or value == span.high,
+            )
+            if any(at) and self.ranges and self.ranges.ends(variable)[int(at[0])].worse:
+                sides[variable.name] = "low" if at[0] else "high"
         return sides
 
     @functools.cached_property
@@ -173,7 +207,7 @@ class RunAnalysis:
             ("state", result.message),
             ("evaluations", f"{progress.nfev:,}{of_budget}, {progress.failures:,} failed"),
             ("time", elapsed),
-            ("improving", self.trend[1]),
+            ("improving", str(self.advice)),
         ]
         if self.busy is not None:
             workers = np.count_nonzero(np.unique(self.log.table["worker"][self.arrivals]) >= 0)
@@ -195,7 +229,7 @@ class RunAnalysis:
         return {
             "budget": self.progress.budget,
             "elapsed": self.progress.elapsed,
-            "improving": self.trend[0],
+            "improving": self.advice.helps,
             "busy": self.busy,
             "lost": self.lost,
             "on_bounds": self.on_bounds,

@@ -15,7 +15,6 @@ import islands
 from islands import Choice, Float, InputError, Int, Mixture
 from islands.analysis.diagnosis import RunAnalysis
 from islands.problem.space import Space
-from islands.reporting.plots import fit, landscape
 from tests.support import QUIET, Counting, inline, searched, simulated
 
 SECTION = Choice(
@@ -231,11 +230,11 @@ def test_plots_and_warnings_tell_branches_with_one_name_apart():
         return {"residuals": np.array([level - 14, level - 16, p["b"] - 2])}
 
     branches = {"low": {"a": (0, 1), "b": (0, 1)}, "high": {"a": (10, 30), "b": (0, 1)}}
-    run = RunAnalysis(inline(misfit, {"model": Choice(branches)}, budget=50))
-    assert run.on_bounds == {"b": "high"}
-    dots = fit.uncertainty(run).axes[0].collections[1].get_offsets()
+    result = inline(misfit, {"model": Choice(branches)}, budget=50)
+    assert RunAnalysis(result).on_bounds == {"b": "high"}
+    dots = result.plot("uncertainty").axes[0].collections[1].get_offsets()
     assert dots[:, 0].tolist() == pytest.approx([0.25, 1], abs=0.01)
-    titles = {axes.get_xlabel(): axes.get_title() for axes in landscape.parameters(run).axes}
+    titles = {axes.get_xlabel(): axes.get_title() for axes in result.plot("parameters").axes}
     assert titles["b (high)"] and not titles["b (low)"]
 
 

@@ -1,0 +1,221 @@
+"""Which parameters matter over the whole space: total Sobol indices of a model of the value.
+
+A search crowds its points into a few basins. So the model learns from points that lie far apart,
+and its held-out errors are weighted by how much of the space each point stands for.
+"""
+
+import functools
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from islands.algorithms.core.domain import Floats, Ints, Mask, squared_distances
+from islands.algorithms.surrogates.gaussian_process import GaussianProcess, Kernel
+from islands.analysis.anova import AnovaProcess
+from islands.analysis.model import (
+    MOST_COLUMNS,
+    STEPS,
+    Process,
+    farthest_first,
+    held_out,
+    minimized,
+    most_points,
+    some_of,
+)
+from islands.analysis.variables import Variable, Variables
+from islands.journal.log import RunLog
+
+FEWEST_POINTS = 10
+# Points nearer to one another than this share of the typical gap in the data are left out.
+COARSE, FINE = 0.5, 0.1
+ANOVA_COLUMNS, ANOVA_POINTS = 16, 120  # its cost grows with columns x points^2
+# Shares of the variance: explained at held-out points, and by the model's own account.
+TRUSTED, LEAST_HELD_OUT, LEAST_EXPECTED = 0.8, 0.6, 0.15
+NEGLIGIBLE, IDLE = 0.02, 0.005
+PROBES, PREDICTIONS, BLOCK = 500, 16_000, 256
+PAIRED = 5  # the most important parameters, among which interactions are sought
+
+
+class GlobalModel:
+    """Two Gaussian processes, averaged by their errors."""
+
+    def __init__(
+        self, variables: Variables, data: Floats, values: Floats, probes: Floats, noisy: bool
+    ) -> None:
+        """`data` and `probes` are features: of evaluations, and of random points."""
+        self._variables, columns = variables, data.shape[1]
+        rows, gaps = farthest_first(data, most_points(columns))
+        typical = np.sqrt(np.median(squared_distances(probes, data[rows]).min(axis=1)))
+        coarse, fine = (max(int((gaps > s * typical).sum()), FEWEST_POINTS) for s in (COARSE, FINE))
+        self._shrink = (12 / columns) ** 0.5  # random points then lie about 1 from the middle
+        self.points = tested = fine if noisy else coarse
+        data, values = data[rows] - 0.5, values[rows]
+        self._mean, self._scale = values[:tested].mean(), np.ptp(values[:tested]) / 4 or 1.0
+        outputs = (values[:, None] - self._mean) / self._scale
+        kernel = Kernel.usual(columns, noisy)
+        smooth = GaussianProcess(kernel, data[:tested] * self._shrink, outputs[:tested])
+        self._members: list[Process] = [smooth.tuned(STEPS)]
+        if columns <= ANOVA_COLUMNS:
+            fine = min(fine, ANOVA_POINTS)
+            self._members.append(AnovaProcess.fit(data[:fine], outputs[:fine], STEPS + 20))
+            tested = min(tested, fine)
+
+        squares = squared_distances(probes - 0.5, data[:tested])
+        volumes, known = (
+            np.bincount(squares.argmin(1), minlength=tested) / len(probes),
+            outputs[:tested, 0],
+        )
+        errors = np.array([held_out(member, tested)[0][:, 0] for member in self._members])
+        if not noisy:  # in a finite space, what has been evaluated need not be predicted
+            errors *= np.mean(squares.min(axis=1) > 1e-12) ** 0.5
+        posteriors = [member.posterior(self._input(member, probes)) for member in self._members]
+        means, deviations = np.array(posteriors)[..., 0].swapaxes(0, 1)
+        weights = 1 / (errors**2 @ volumes + np.square(deviations).mean(axis=1) + 1e-12)
+        self._weights = weights = weights / weights.sum()
+        variance = volumes @ (known - volumes @ known) ** 2
+        self.held_out = float(1 - (weights @ errors) ** 2 @ volumes / variance) if variance else 0.0
+        unknown = weights @ (deviations**2 + (means - weights @ means) ** 2).mean(axis=1)
+        self.expected = float(1 - unknown / (unknown + (weights @ means).var()))
+
+    @property
+    def usable(self) -> bool:
+        return self.held_out >= LEAST_HELD_OUT and self.expected >= LEAST_EXPECTED
+
+    @property
+    def rough(self) -> bool:
+        return min(self.held_out, self.expected) < TRUSTED
+
+    def predict(self, points: Floats) -> Floats:
+        """At points of the unit cube."""
+        blocks = np.array_split(self._variables.features(points), len(points) // BLOCK + 1)
+        total = np.zeros(len(points))
+        for weight, member in zip(self._weights, self._members, strict=True):
+            total += (
+                weight * np.vstack([member.predict(self._input(member, b)) for b in blocks])[:, 0]
+            )
+        return self._mean + self._scale * total
+
+    def _input(self, member: Process, features: Floats) -> Floats:
+        return (features - 0.5) * (self._shrink if isinstance(member, GaussianProcess) else 1.0)
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: str
+    second: str
+    share: float  # of the variance: what neither explains without the other
+
+
+class Importance:
+    """Of one objective. `shares` are NaN, and `doubt` says why, if the data cannot tell."""
+
+    def __init__(self, log: RunLog, variables: Variables, objective: int) -> None:
+        self._log, self._variables = log, variables
+        self._groups: dict[str, list[Variable]] = defaultdict(list)
+        for variable in variables:
+            self._groups[variable.name].append(variable)
+        self.model: GlobalModel | None = None
+        self._sorted: Floats | None = None  # the values, if it models their ranks
+        tickets = some_of(log.recorded())
+        self.doubt = self._fit(tickets, minimized(log, tickets)[:, objective])
+
+    @property
+    def by_rank(self) -> bool:
+        return self._sorted is not None
+
+    @functools.cached_property
+    def shares(self) -> dict[str, float]:
+        """Total effects by Jansen's (1999) estimator, scaled to sum to 1."""
+        if not self.model:
+            return dict.fromkeys(self._groups, np.nan)
+        base, count = self.model.predict(self._base), len(self._base)
+        effects = np.array([np.square(self._moved(count, n) - base).mean() for n in self._groups])
+        return dict(zip(self._groups, (effects / effects.sum()).tolist(), strict=True))
+
+    @functools.cached_property
+    def pairs(self) -> list[Pair]:
+        """The strongest first, by superset importance (Liu and Owen 2006)."""
+        if not self.model:
+            return []
+        names = sorted(self.shares, key=lambda name: -self.shares[name])[:PAIRED]
+        names, count = [name for name in names if self.shares[name] > NEGLIGIBLE], PROBES
+        base, alone = self._moved(count), {name: self._moved(count, name) for name in names}
+        pairs = []
+        for one, other in itertools.combinations(names, 2):
+            if (mixture := self._groups[one][0].simplex) and mixture == self._groups[other][
+                0
+            ].simplex:
+                continue  # neither moves without the other
+            joint = self._moved(count, one, other) - alone[one] - alone[other] + base
+            pairs.append(Pair(one, other, float(np.square(joint).mean() / 4 / base.var())))
+        return sorted((p for p in pairs if p.share > NEGLIGIBLE), key=lambda pair: -pair.share)
+
+    @property
+    def idle(self) -> set[str]:
+        """Parameters with next to no effect, if the model misses too little to hide one."""
+        exact = self.model and self.model.held_out > 1 - NEGLIGIBLE
+        return {name for name, share in self.shares.items() if exact and share < IDLE}
+
+    def predict(self, points: Floats) -> Floats:
+        """Values, lower being better."""
+        assert self.model
+        predicted = self.model.predict(points)
+        if self._sorted is None:
+            return predicted * self._unit
+        return np.interp(predicted, np.arange(len(self._sorted)), self._sorted)
+
+    def _fit(self, tickets: Ints, values: Floats) -> str | None:
+        space, valued = self._log.space, np.isfinite(values)
+        if len(self._variables) > MOST_COLUMNS:
+            return f"there are more than {MOST_COLUMNS} parameters"
+        points = space.encode(self._log.table["x"][tickets])
+        data, values = self._variables.features(points), values[valued]
+        if len(np.unique(data[valued], axis=0)) < max(FEWEST_POINTS, len(self._variables) + 2):
+            return "too few points have a value"
+        if not np.ptp(values):
+            return "the value is the same at every point"
+        self._base, self._others = self._samples(points, data, valued)
+        probes, data = self._variables.features(self._base[:PROBES]), data[valued]
+        self._unit = np.ptp(values)  # squares of the values themselves may overflow or vanish
+        model = GlobalModel(self._variables, data, values / self._unit, probes, self._log.noisy)
+        if not model.usable:  # a few huge values may hide the rest
+            ordered = np.sort(values[farthest_first(data, model.points)[0]])
+            ranks = np.interp(values, ordered, np.arange(len(ordered)))
+            by_rank = GlobalModel(self._variables, data, ranks, probes, self._log.noisy)
+            if by_rank.usable:
+                model, self._sorted = by_rank, ordered
+        if model.usable:
+            self.model = model
+            return None
+        if model.held_out < LEAST_HELD_OUT:
+            explained = max(model.held_out, 0)
+            return f"a model explains only {explained:.0%} of the variation at held-out points"
+        return "the evaluations leave too much of the space unseen"
+
+    def _moved(self, count: int, *names: str) -> Floats:
+        """The model at the base points, with these parameters drawn anew."""
+        assert self.model
+        points, others = self._base[:count], self._others[:count]
+        for variable in (variable for name in names for variable in self._groups[name]):
+            points = variable.moved(points, variable.positions(others))
+        return self.model.predict(points)
+
+    def _samples(self, points: Floats, data: Floats, valued: Mask) -> tuple[Floats, Floats]:
+        """Two Latin hypercubes over the part of the space where the objective has a value."""
+        count = int(np.clip(PREDICTIONS // len(self._groups), PROBES, 4 * PROBES))
+        ranks = np.random.default_rng(0).random((count, points.shape[1])).argsort(axis=0) + 0.5
+        # On each axis the two form a golden lattice, which integrates lone effects closely.
+        both = np.array([ranks / count, ranks * (5**0.5 - 1) / 2 % 1])
+        if self._log.settings.get("require"):  # the journal has only the points that met the rule
+            axes = self._log.space.domain.continuous
+            both[..., axes] = points.min(axis=0)[axes] + both[..., axes] * np.ptp(points, 0)[axes]
+        if not valued.all():
+            rows = farthest_first(data, PROBES)[0]
+            nearest = squared_distances(self._variables.features(both[0]), data[rows]).argmin(
+                axis=1
+            )
+            if (inside := valued[rows[nearest]]).sum() >= PROBES / 10:
+                both = both[:, inside]
+        return both[0], both[1]
