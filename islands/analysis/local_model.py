@@ -71,14 +71,11 @@ class LocalModel:
             rows = some_of(rows, 2 * most)
             chosen, outputs = tickets[rows], gaps[rows]
         else:
-            chosen, outputs = (
-                np.append(best, tickets[rows]),
-                np.vstack([0 * gaps[rows[0]], gaps[rows]]),
-            )
+            chosen, outputs = np.append(best, tickets[rows]), np.insert(gaps[rows], 0, 0, axis=0)
             rows, distances = farthest_first(self._inputs(chosen), max(wanted, 60))
             rows = rows[: max(int((distances > COINCIDENT).sum()), 2)]
             chosen, outputs = chosen[rows], outputs[rows]
-        self.points = len(chosen)
+        self.points = log.space.encode(log.table["x"][chosen])
         self.objectives = Outputs(self._inputs(chosen), outputs, log.noisy)
         self.constraints = None
         if log.constraints:  # where they are broken the user may have given no value
@@ -105,25 +102,23 @@ class LocalModel:
         if self._log.noisy:
             # A cut through the noise would flatten the model, so it lies well above most values.
             low, high = np.quantile(gaps, [0.05, 0.6])
-            return some_of(
-                np.flatnonzero(gaps[:, 0] <= high + max(NOISY_REACH * (high - low), NOISY_REACH))
-            )
+            return some_of(np.flatnonzero(gaps[:, 0] <= high + NOISY_REACH * max(high - low, 1)))
         sizes = np.abs(gaps).max(axis=1)
         decades = np.log10(sizes.clip(min=1e-12))
         remoteness = np.where(decades > 0, 2 * decades, -decades) + 100 * (sizes < ROUND_OFF)
         order, count = remoteness.argsort(), max(wanted, int((remoteness < BAND).sum()))
-        rows, rest = some_of(order[:count], 8 * wanted), some_of(order[count:])
+        rows = some_of(order[:count], 8 * wanted)
         # Other basins and other choices have values as near, and say nothing about this one.
         lengths = np.linalg.norm(offsets := self._offsets(tickets[rows]), axis=1)
         near = lengths <= STRAY * np.quantile(lengths, 0.25)
         near = near | (near.sum() < len(near) / 2)
         rows, moved = rows[near], np.abs(offsets[near]) > MOVED
+        rest = some_of(order[~np.isin(order, rows)])
         offsets = self._offsets(tickets[rest])
         nearest = np.linalg.norm(offsets, axis=1).argsort()
         movers = (np.abs(offsets[nearest]) > MOVED) & (moved.mean(axis=0) < FEW)
-        return np.append(
-            rows, rest[nearest][(movers & (movers.cumsum(axis=0) <= MOVERS)).any(axis=1)]
-        )
+        movers &= movers.cumsum(axis=0) <= MOVERS
+        return np.append(rows, rest[nearest][movers.any(axis=1)])
 
 
 def _whitening(offsets: Floats) -> Floats:

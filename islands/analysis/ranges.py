@@ -36,6 +36,7 @@ SLACK = 0.05  # of a constraint's variation nearby: less could be the model's er
 RISES = 0.05  # of the tolerance, or of the gaps that the model has learnt from; with noise, 1
 GRID = np.union1d(np.geomspace(1e-8, 1, 90), np.linspace(0, 1, 25))  # of the way to a bound
 BLOCKED = 1e-4  # of the bounds
+EXTRAPOLATION = 100.0  # times as far as the points that the model has learnt from
 HULL_POINTS, HULL_MARGIN = 500, 1e-3
 MOST_READ = 60_000
 UNKNOWN = "unknown"
@@ -158,6 +159,7 @@ class Ranges:
         if self._ruled and (allowed := distances[-1] * self._allowed(points[-1])) < 0.99 * distance:
             distance = distances[distances <= allowed][-1] if variable.discrete else allowed
             limit, sure = "require", soonest.min() >= distance
+        sure &= np.ptp(variable.positions(self.model.points)) > distance / EXTRAPOLATION
         least = 1.0 if self._log.noisy else RISES * max(self.model.objectives.scale[0], 1.0)
         rises = bool((mean - DEVIATIONS * deviation)[:, 0].max() > least)
         blocked = sure and limit.startswith("constraints.") and distance < BLOCKED

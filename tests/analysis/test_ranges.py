@@ -5,6 +5,7 @@ import islands
 from experiments.benchmarks.importance import range_errors
 from experiments.problems import hymod
 from islands import Choice, Float, Int, Mixture
+from tests.reporting.runs import designed
 from tests.support import inline
 
 SQUARE = [(-2, 2)] * 2
@@ -86,3 +87,9 @@ def test_too_few_points_tell_nothing_and_an_infeasible_run_has_no_ranges():
     assert np.isnan(ends(table)).all() and set(table.low_limit) == {"unknown"}
     with pytest.raises(islands.InputError, match="feasible"):
         inline(lambda x: {"value": 0, "constraints": [1]}, budget=5).ranges()
+
+
+def test_a_parameter_that_never_moved_is_not_taken_for_idle():
+    points = [[x, 0] for x in np.linspace(-1, 1, 21)]
+    table = designed(valley, SQUARE, points).ranges()
+    assert table.high_limit.tolist() == ["value", "unknown"]
