@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 ZERO = 1e-6  # of the spread
 DEVIATIONS = 2.0
 SURE = 1.5  # an end counts if it comes at most this many times nearer within the model's error
-SLACK = 0.05  # of a constraint's variation nearby: less could be the model's error
+SLACK = 0.01  # of a constraint's variation nearby: less could be the model's error
 RISES = 0.05  # of the tolerance, or of the gaps that the model has learnt from; with noise, 1
 GRID = np.union1d(np.geomspace(1e-8, 1, 90), np.linspace(0, 1, 25))  # of the way to a bound
 BLOCKED = 1e-4  # of the bounds
