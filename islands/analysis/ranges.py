@@ -36,7 +36,8 @@ SLACK = 0.01  # of a constraint's variation nearby: less could be the model's er
 RISES = 0.05  # of the tolerance, or of the gaps that the model has learnt from; with noise, 1
 GRID = np.union1d(np.geomspace(1e-8, 1, 90), np.linspace(0, 1, 25))  # of the way to a bound
 BLOCKED = 1e-4  # of the bounds
-EXTRAPOLATION = 100.0  # times as far as the points that the model has learnt from
+# A model is not believed so many times as far out as its points, or so many tolerances below them.
+EXTRAPOLATION = 100.0
 HULL_POINTS, HULL_MARGIN = 500, 1e-3
 MOST_READ = 60_000
 UNKNOWN = "unknown"
@@ -160,6 +161,7 @@ class Ranges:
             distance = distances[distances <= allowed][-1] if variable.discrete else allowed
             limit, sure = "require", soonest.min() >= distance
         sure &= np.ptp(variable.positions(self.model.points)) > distance / EXTRAPOLATION
+        sure &= mean[distances <= distance, 0].min() > -EXTRAPOLATION
         least = 1.0 if self._log.noisy else RISES * max(self.model.objectives.scale[0], 1.0)
         rises = bool((mean - DEVIATIONS * deviation)[:, 0].max() > least)
         blocked = sure and limit.startswith("constraints.") and distance < BLOCKED
