@@ -1,8 +1,4 @@
-"""Which parameters matter over the whole space: total Sobol indices of a model of the value.
-
-A search crowds its points into a few basins. So the model learns from points that lie far apart,
-and its held-out errors are weighted by how much of the space each point stands for.
-"""
+"""Which parameters matter over the whole space: total Sobol indices of a model of the value."""
 
 import functools
 import itertools
@@ -12,93 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from islands.algorithms.core.domain import Floats, Ints, Mask, squared_distances
-from islands.algorithms.surrogates.gaussian_process import GaussianProcess, Kernel
-from islands.analysis.anova import AnovaProcess
+from islands.analysis.global_model import FEWEST_POINTS, LEAST_HELD_OUT, GlobalModel
 from islands.analysis.model import (
     MOST_COLUMNS,
-    STEPS,
-    Process,
     farthest_first,
-    held_out,
     minimized,
-    most_points,
     some_of,
 )
 from islands.analysis.variables import Variable, Variables
 from islands.journal.log import RunLog
 
-FEWEST_POINTS = 10
-# Points nearer to one another than this share of the typical gap in the data are left out.
-COARSE, FINE = 0.5, 0.1
-ANOVA_COLUMNS, ANOVA_POINTS = 16, 120  # its cost grows with columns x points^2
-# Shares of the variance: explained at held-out points, and by the model's own account.
-TRUSTED, LEAST_HELD_OUT, LEAST_EXPECTED = 0.8, 0.6, 0.15
 NEGLIGIBLE, IDLE = 0.02, 0.005
-PROBES, PREDICTIONS, BLOCK = 500, 16_000, 256
+PROBES, PREDICTIONS = 500, 16_000
 PAIRED = 5  # the most important parameters, among which interactions are sought
-
-
-class GlobalModel:
-    """Two Gaussian processes, averaged by their errors."""
-
-    def __init__(
-        self, variables: Variables, data: Floats, values: Floats, probes: Floats, noisy: bool
-    ) -> None:
-        """`data` and `probes` are features: of evaluations, and of random points."""
-        self._variables, columns = variables, data.shape[1]
-        rows, gaps = farthest_first(data, most_points(columns))
-        typical = np.sqrt(np.median(squared_distances(probes, data[rows]).min(axis=1)))
-        coarse, fine = (max(int((gaps > s * typical).sum()), FEWEST_POINTS) for s in (COARSE, FINE))
-        self._shrink = (12 / columns) ** 0.5  # random points then lie about 1 from the middle
-        self.points = tested = fine if noisy else coarse
-        data, values = data[rows] - 0.5, values[rows]
-        self._mean, self._scale = values[:tested].mean(), np.ptp(values[:tested]) / 4 or 1.0
-        outputs = (values[:, None] - self._mean) / self._scale
-        kernel = Kernel.usual(columns, noisy)
-        smooth = GaussianProcess(kernel, data[:tested] * self._shrink, outputs[:tested])
-        self._members: list[Process] = [smooth.tuned(STEPS)]
-        if columns <= ANOVA_COLUMNS:
-            fine = min(fine, ANOVA_POINTS)
-            self._members.append(AnovaProcess.fit(data[:fine], outputs[:fine], STEPS + 20))
-            tested = min(tested, fine)
-
-        squares = squared_distances(probes - 0.5, data[:tested])
-        volumes, known = (
-            np.bincount(squares.argmin(1), minlength=tested) / len(probes),
-            outputs[:tested, 0],
-        )
-        errors = np.array([held_out(member, tested)[0][:, 0] for member in self._members])
-        if not noisy:  # in a finite space, what has been evaluated need not be predicted
-            errors *= np.mean(squares.min(axis=1) > 1e-12) ** 0.5
-        posteriors = [member.posterior(self._input(member, probes)) for member in self._members]
-        means, deviations = np.array(posteriors)[..., 0].swapaxes(0, 1)
-        weights = 1 / (errors**2 @ volumes + np.square(deviations).mean(axis=1) + 1e-12)
-        self._weights = weights = weights / weights.sum()
-        variance = volumes @ (known - volumes @ known) ** 2
-        self.held_out = float(1 - (weights @ errors) ** 2 @ volumes / variance) if variance else 0.0
-        unknown = weights @ (deviations**2 + (means - weights @ means) ** 2).mean(axis=1)
-        self.expected = float(1 - unknown / (unknown + (weights @ means).var()))
-
-    @property
-    def usable(self) -> bool:
-        return self.held_out >= LEAST_HELD_OUT and self.expected >= LEAST_EXPECTED
-
-    @property
-    def rough(self) -> bool:
-        return min(self.held_out, self.expected) < TRUSTED
-
-    def predict(self, points: Floats) -> Floats:
-        """At points of the unit cube."""
-        blocks = np.array_split(self._variables.features(points), len(points) // BLOCK + 1)
-        total = np.zeros(len(points))
-        for weight, member in zip(self._weights, self._members, strict=True):
-            total += (
-                weight * np.vstack([member.predict(self._input(member, b)) for b in blocks])[:, 0]
-            )
-        return self._mean + self._scale * total
-
-    def _input(self, member: Process, features: Floats) -> Floats:
-        return (features - 0.5) * (self._shrink if isinstance(member, GaussianProcess) else 1.0)
 
 
 @dataclass(frozen=True)
@@ -130,7 +52,7 @@ class Importance:
         """Total effects by Jansen's (1999) estimator, scaled to sum to 1."""
         if not self.model:
             return dict.fromkeys(self._groups, np.nan)
-        base, count = self.model.predict(self._base), len(self._base)
+        base = self._moved(count := len(self._base))
         effects = np.array([np.square(self._moved(count, n) - base).mean() for n in self._groups])
         return dict(zip(self._groups, (effects / effects.sum()).tolist(), strict=True))
 
@@ -161,7 +83,7 @@ class Importance:
     def predict(self, points: Floats) -> Floats:
         """Values, lower being better."""
         assert self.model
-        predicted = self.model.predict(points)
+        predicted = self.model.predict(self._variables.features(points))
         if self._sorted is None:
             return predicted * self._unit
         return np.interp(predicted, np.arange(len(self._sorted)), self._sorted)
@@ -179,11 +101,11 @@ class Importance:
         self._base, self._others = self._samples(points, data, valued)
         probes, data = self._variables.features(self._base[:PROBES]), data[valued]
         self._unit = np.ptp(values)  # squares of the values themselves may overflow or vanish
-        model = GlobalModel(self._variables, data, values / self._unit, probes, self._log.noisy)
+        model = GlobalModel(data, values / self._unit, probes, self._log.noisy)
         if not model.usable:  # a few huge values may hide the rest
-            ordered = np.sort(values[farthest_first(data, model.points)[0]])
+            ordered = np.sort(model.sample) * self._unit
             ranks = np.interp(values, ordered, np.arange(len(ordered)))
-            by_rank = GlobalModel(self._variables, data, ranks, probes, self._log.noisy)
+            by_rank = GlobalModel(data, ranks, probes, self._log.noisy)
             if by_rank.usable:
                 model, self._sorted = by_rank, ordered
         if model.usable:
@@ -200,7 +122,7 @@ class Importance:
         points, others = self._base[:count], self._others[:count]
         for variable in (variable for name in names for variable in self._groups[name]):
             points = variable.moved(points, variable.positions(others))
-        return self.model.predict(points)
+        return self.model.predict(self._variables.features(points))
 
     def _samples(self, points: Floats, data: Floats, valued: Mask) -> tuple[Floats, Floats]:
         """Two Latin hypercubes over the part of the space where the objective has a value."""

@@ -100,11 +100,8 @@ class Ranges:
         return table.assign(value=pd.Series(values, table.index, object))
 
     def row(self, variable: Variable) -> dict[str, Any]:
-        row = {
-            "value": variable.field.values(self._x).tolist()[0],
-            "low": math.nan,
-            "high": math.nan,
-        }
+        value = variable.field.values(self._x).tolist()[0]
+        row = {"value": value, "low": math.nan, "high": math.nan}
         if variable.categorical:
             return row | {"low_limit": "", "high_limit": "", "choices": self._choices(variable)}
         for side, end in zip(("low", "high"), self.ends(variable), strict=True):
@@ -166,6 +163,7 @@ class Ranges:
         rises = bool((mean - DEVIATIONS * deviation)[:, 0].max() > least)
         blocked = sure and limit.startswith("constraints.") and distance < BLOCKED
         position = start + math.copysign(distance, bound - start)
+        position = bound if limit == "bound" and not variable.discrete else position  # exactly
         return End(position, limit if sure else UNKNOWN, bool(rises or blocked))
 
     def _limits(self, points: Floats) -> tuple[list[str], Change]:

@@ -68,8 +68,9 @@ def _cell(value: Any, error: float = math.inf, digits: int = 6) -> str:
 
 
 def _wrapped(words: str) -> Markup:
-    """Lines may break after a long name's underscores, and not at a number's minus sign."""
-    unbroken = re.sub(
-        r"[-\d.]*\de-\d+|(?<==)-[\d.]+", r'<span class="whole">\g<0></span>', str(escape(words))
-    )
-    return Markup(re.sub(r"\w{25,}", lambda name: name[0].replace("_", "_<wbr>"), unbroken))
+    """Numbers and long names stay on one line, or if they must, break after an underscore."""
+
+    def whole(match: re.Match[str]) -> str:
+        return f'<span class="whole">{match[0].replace("_", "_<wbr>")}</span>'
+
+    return Markup(re.sub(r"\w{20,}|[-\d.]*\de-\d+|(?<==)-[\d.]+", whole, str(escape(words))))

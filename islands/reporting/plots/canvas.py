@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 WIDTH = 10.0  # inches
 WIDE, SMALL = (5.3, 3.3), (3.0, 2.1)
 DPI = 110
-LINE, LINES = 28, 3  # of a label
+LINE, LINES = 24, 3  # of a label
 # Values that span more than this factor are drawn on a log scale.
 LOG_SPAN = 200
 STYLE: Any = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "islands"}
