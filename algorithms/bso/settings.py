@@ -25,7 +25,7 @@ class BSOTuning(Table):
 
 
 class BSOSettings(Presets):
-    tuned_settings = (
+    tuned_settings = pareto_settings = (
         "population",
         "clusters",
         "p_one",

@@ -13,6 +13,8 @@ from islands.algorithms.core.results import INFEASIBLE, Results
 
 # Whom a migrant competes with. It takes that member's place only if it is better.
 Replacement = Literal["worst", "nearest", "random"]
+# For the bytes of each point under way, the objectives that are expected of it.
+Forecasts = dict[bytes, Floats]
 
 
 @dataclass
@@ -73,6 +75,8 @@ class Algorithm(ABC):
     # How many workers it wants for now, beside the other islands' weights; None is an equal share.
     # Progress earns it more.
     allocation_weight: float | None = None
+    # Whether it reads `Results.objectives`. If not, it is given weighted blends of them in turn.
+    multi_objective = False
     _harvest: tuple[Optimum, ...] = ()
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
@@ -89,6 +93,13 @@ class Algorithm(ABC):
 
     def observe(self, results: Results) -> None:  # noqa: B027
         """Take note of what other islands evaluated: free data for a model."""
+
+    def forecasts(self) -> Forecasts:
+        """Of its points since the last call, so that no other island fills the same gap."""
+        return {}
+
+    def expect(self, forecasts: Forecasts) -> None:  # noqa: B027
+        """Take note of what other islands have under way."""
 
     def adopt(self, migrants: Results, replacement: Replacement) -> Mask:
         """Take in migrants, which are evaluated already, and say which were accepted."""

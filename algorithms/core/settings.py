@@ -1,7 +1,7 @@
 """An algorithm's hyperparameters, apart from its state."""
 
 from abc import ABC, abstractmethod
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,6 +13,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
 Range = tuple[Positive, Positive]
+Goal = Literal["best", "all", "front"]  # what a run is to find
 
 
 class Table(BaseModel):
@@ -33,6 +34,6 @@ class Settings(Table, ABC):
         """Whether to be started anew, and given residuals, once the objective returns some."""
         return False
 
-    def unused(self, find_all: bool) -> list[str]:
+    def unused(self, goal: Goal) -> list[str]:
         """The settings that were changed, but would have no effect on such a run."""
         return []

@@ -27,7 +27,7 @@ class SPOTuning(Table):
 
 
 class SPOSettings(Presets):
-    tuned_settings = ("points", "rate", "sigma")
+    tuned_settings = pareto_settings = ("points", "rate", "sigma")
 
     points: int = Field(20, ge=2, le=100_000, description="m, the number of spirals")
     rule: Literal["periodic", "convergence", "stochastic"] = Field(

@@ -162,10 +162,10 @@ class Settings(BaseModel):
             )
         for index, entry in enumerate(self.algorithms):
             if isinstance(entry, algorithms.Settings):
-                for name in entry.unused(self.find == "all"):
+                for name in entry.unused("front" if self.objectives else self.find):
+                    run = "objectives" if self.objectives else f"find = {self.find!r}"
                     raise ValueError(
-                        f"algorithms.{index}.{name} has no effect with find = {self.find!r}: "
-                        "leave it out, or change find"
+                        f"algorithms.{index}.{name} has no effect with {run}: leave it out"
                     )
         if self.migration:
             self.migration.check(len(self.algorithms))

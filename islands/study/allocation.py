@@ -5,17 +5,64 @@ import math
 import numpy as np
 
 from islands.algorithms import Results, Task
+from islands.algorithms.core.domain import Floats
+from islands.algorithms.pareto.archive import Archive, objectives
+from islands.algorithms.pareto.indicators import maximin
 
 LEAST_WEIGHT = 0.02
 REWARD = 6.0  # added to the weight of an island that alone makes all the progress
 DECAY = 0.25  # of past rewards, in each period
+MAX_JUDGED = 32  # of an island's points in a period, against a front
+
+
+class CostGains:
+    """How far each island has lowered the run's best cost in a period."""
+
+    def __init__(self, task: Task) -> None:
+        self._best = math.inf  # when this period began
+        self._lowest = np.full(task.islands, math.inf)
+
+    def record(self, island: int, results: Results) -> None:
+        self._lowest[island] = results.costs.min(initial=self._lowest[island])
+
+    def end_period(self) -> Floats:
+        # Until a point is feasible, costs are proportional to the violation, as the gains are.
+        known = self._best < math.inf
+        gains = np.maximum(self._best - self._lowest, 0.0) if known else np.zeros(len(self._lowest))
+        self._best = min(self._best, float(self._lowest.min()))
+        self._lowest.fill(math.inf)
+        return gains
+
+
+class FrontGains:
+    """How far each island's points of a period lead the front that it began with, on average."""
+
+    def __init__(self, task: Task) -> None:
+        self._archive = Archive(task, np.random.default_rng(0))
+        self._told: list[list[Results]] = [[] for _ in range(task.islands)]
+
+    def record(self, island: int, results: Results) -> None:
+        self._told[island].append(results)
+        self._archive.add(results)
+
+    def end_period(self) -> Floats:
+        archive, gains = self._archive, np.zeros(len(self._told))
+        front = archive.scaled(objectives(archive.front))
+        for island, parts in enumerate(self._told):
+            if parts and len(front):
+                told = Results.join(parts)[:MAX_JUDGED]
+                leads = maximin(archive.scaled(objectives(told)[told.feasible]), front)[0]
+                gains[island] = np.maximum(leads, 0.0).sum() / len(told)
+            parts.clear()
+        archive.update()
+        return gains
 
 
 class WorkerAllocator:
     """Each point earns every island credit by its share, and costs the island that proposes it.
 
-    A share follows the weight that the island states, and its reward: how far it has lately
-    lowered the run's best cost, beside the island that lowered it most. An island that states no
+    A share follows the weight that the island states, and its reward: what it has lately gained,
+    beside the island that gained most. An island that states no
     weight has the mean of those that do, and so an equal share.
     """
 
@@ -25,15 +72,14 @@ class WorkerAllocator:
         self._credit = [0.0] * task.islands
         self._rewards = np.zeros(task.islands)
         self._told = 0  # in this period
-        self._best = math.inf  # when this period began
-        self._lowest = np.full(task.islands, math.inf)  # in this period
+        self._gains = (FrontGains if task.objectives > 1 else CostGains)(task)
         self._update_shares()
 
     def record(self, island: int, results: Results) -> None:
         """Take note of an island's own results."""
         task = self._task
         if self._adaptive and not task.noisy:  # under noise a new best is mostly luck
-            self._lowest[island] = results.costs.min(initial=self._lowest[island])
+            self._gains.record(island, results)
             self._told += len(results)
             if self._told >= 2 * max(task.workers, 2 * task.dimension, 10):
                 self._end_period()
@@ -77,14 +123,10 @@ class WorkerAllocator:
         ]
 
     def _end_period(self) -> None:
-        best = min(self._best, float(self._lowest.min()))
         self._rewards *= 1 - DECAY
-        if best < self._best < math.inf:
-            # Until a point is feasible, costs are proportional to the violation, as the gains are.
-            gains = np.maximum(self._best - self._lowest, 0.0)
+        if (gains := self._gains.end_period()).any():
             self._rewards += DECAY * gains / gains.max()
-        self._best, self._told = best, 0
-        self._lowest.fill(math.inf)
+        self._told = 0
         self._update_shares()
 
     def _update_shares(self) -> None:

@@ -174,6 +174,8 @@ class Archipelago:
         if count < request.count:
             self._allocator.charge(island, count - request.count)
         self._allocator.set_weight(island, reply.allocation_weight)
+        for listener in self._listeners(island) if reply.forecasts else ():
+            listener.request.forecasts |= reply.forecasts
         if state.migrants:
             self._note_migrants(state, reply.accepted)
         if self._buffer and reply.emigrants:
@@ -220,16 +222,20 @@ class Archipelago:
             self._count(island, results, shared=True)
 
     def _count(self, island: int, results: Results, shared: bool) -> None:
-        state, migration = self.states[island], self._migration
+        state = self.states[island]
         self.done += len(results)
         state.told += len(results)
         state.best = min(state.best, float(results.costs.min()))
-        shared = shared and self._task.use_surrogates
-        if shared and self._buffer and migration and migration.share_evaluations:
-            for host, sources in enumerate(self._buffer.sources):
-                if island in sources:
-                    self.states[host].request.observed.append(results)
+        for listener in self._listeners(island) if shared else ():
+            listener.request.observed.append(results)
         self._on_paid(island, results.with_residuals(None) if self.residual_count else results)
+
+    def _listeners(self, island: int) -> list[IslandState]:
+        """The islands that may fit their models to all that this one evaluates."""
+        buffer, migration = self._buffer, self._migration
+        if not (self._task.use_surrogates and buffer and migration and migration.share_evaluations):
+            return []
+        return [self.states[i] for i, sources in enumerate(buffer.sources) if island in sources]
 
     def _send(self, island: int, count: int, batch: int) -> None:
         state = self.states[island]
@@ -262,13 +268,14 @@ class Archipelago:
         migrants: list[dict[str, Any]] = []
         for migrant, taken in zip(state.migrants, accepted, strict=True):
             cost = float(migrant.result.costs[0])
+            best = self._task.objectives > 1 or cost < min(state.best, state.best_migrant)
             migrants.append(
                 {
                     "source": self._spec.islands[migrant.source],
                     "kind": migrant.kind,
                     "value": self._log.value_of(float(migrant.result.values[0])),
                     "accepted": taken,
-                    "improved": taken and cost < min(state.best, state.best_migrant),
+                    "improved": taken and best,
                 }
             )
             if taken:

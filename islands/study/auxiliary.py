@@ -42,7 +42,7 @@ class AuxiliaryEvaluations:
 
     def restore(self, earlier: Results, with_optima: bool) -> None:
         """The results' ids are tickets."""
-        if not len(earlier):
+        if not len(earlier) or self._task.objectives > 1:
             return
         entries = []
         for record in self._log.records["optima"] if with_optima else ():
@@ -57,6 +57,8 @@ class AuxiliaryEvaluations:
         self._publish()
 
     def observe(self, island: int, results: Results) -> None:
+        if self._task.objectives > 1:  # a front has no optima, slopes or winner to settle
+            return
         self._optima.observe(results)
         self._differences.observe(results)
         if self._race:

@@ -6,7 +6,9 @@ from typing import Literal
 import numpy as np
 
 from islands.algorithms import Algorithm, Optimum, Results, Settings, Task
+from islands.algorithms.core.algorithm import Forecasts
 from islands.algorithms.core.domain import Floats
+from islands.algorithms.pareto.scalarized import Scalarized
 from islands.settings.migration import Migration
 
 
@@ -27,6 +29,7 @@ class Request:
     earlier: list[Results] = field(default_factory=list)  # starting points, or the run so far
     results: list[Results] = field(default_factory=list)
     observed: list[Results] = field(default_factory=list)
+    forecasts: Forecasts = field(default_factory=dict)  # of other islands
     migrants: list[Results] = field(default_factory=list)
     optima: list[Optimum] | None = None
     emigrate: bool = False
@@ -42,6 +45,7 @@ class IslandStats:
 @dataclass(slots=True)
 class Reply:
     points: Floats
+    forecasts: Forecasts
     allocation_weight: float | None
     accepted: list[bool]
     found: list[Optimum]
@@ -55,6 +59,9 @@ class Island:
         entry, self._task = spec.algorithm, spec.task
         start = entry.start if isinstance(entry, Settings) else entry
         self._search = start(self._task, search_rng)
+        self._name = type(self._search).__name__
+        if self._task.objectives > 1 and not self._search.multi_objective:
+            self._search = Scalarized(start, self._task, search_rng)
         self._migration = spec.migration or Migration()
         self._asked = False
 
@@ -65,6 +72,8 @@ class Island:
             task.use_surrogates = new.use_surrogates
         if request.earlier:
             self._take_earlier(Results.join(request.earlier))
+        if request.forecasts:
+            search.expect(request.forecasts)
         if request.observed:
             search.observe(Results.join(request.observed))
         if request.results:
@@ -77,6 +86,7 @@ class Island:
             accepted = np.asarray(search.adopt(migrants, self._migration.replacement)).tolist()
         return Reply(
             points=self._ask(request.count),
+            forecasts=search.forecasts(),
             allocation_weight=search.allocation_weight,
             accepted=accepted,
             found=search.harvest(),
@@ -97,14 +107,13 @@ class Island:
         points = np.array(self._search.ask(count) if count else (), dtype=float)
         if not points.size:
             return np.empty((0, dimension))
-        name = type(self._search).__name__
         if points.shape[1:] != (dimension,) or len(points) > count:
             raise ValueError(
-                f"{name}.ask({count}) gave the shape {points.shape}, "
+                f"{self._name}.ask({count}) gave the shape {points.shape}, "
                 f"not up to {count} rows of {dimension} numbers"
             )
         if not (points.min() >= 0.0 and points.max() <= 1.0):
-            raise ValueError(f"{name}.ask gave a point outside the unit cube, or NaN")
+            raise ValueError(f"{self._name}.ask gave a point outside the unit cube, or NaN")
         return points
 
     def _emigrants(self) -> tuple[Results, Results]:

@@ -1,0 +1,42 @@
+"""What a point adds to a front. Objectives are minimized, and scaled to about 0 to 1."""
+
+import moocore
+import numpy as np
+
+from islands.algorithms.core import Floats, Ints
+
+MARGIN = 0.1  # from the nadir to the reference point
+AUGMENTATION = 0.02  # the weight of the objectives' sum, beside 1 for the worst of them
+
+
+def chebyshev(gaps: Floats) -> Floats:
+    """The augmented Chebyshev norm of each row of weighted distances from the ideal point."""
+    return gaps.max(axis=1) + AUGMENTATION * gaps.sum(axis=1)
+
+
+def maximin(points: Floats, front: Floats) -> tuple[Floats, Ints]:
+    """By how much each point could worsen in all objectives before it is dominated (Balling 2003).
+
+    Also a number for the face of the front that it would meet there.
+    """
+    leads = front[:, 0] - points[:, :1]
+    for column in range(1, front.shape[1]):
+        np.maximum(leads, front[:, column] - points[:, column, None], out=leads)
+    nearest = leads.argmin(axis=1)
+    gaps = front[nearest] - points
+    return gaps.max(axis=1), nearest * front.shape[1] + gaps.argmax(axis=1)
+
+
+def hypervolume_gain(point: Floats, front: Floats) -> float:
+    """The reference point recedes before a point beyond the nadir, which extends the front."""
+    reference = np.maximum(point, 1.0) + MARGIN
+    shadows = np.maximum(front, point)
+    # A point that is worse in only one objective hides all that lie beyond it there.
+    alone = np.count_nonzero(worse := shadows > point, axis=1) <= 1
+    if alone.any():
+        if not worse[alone].any(axis=1).all():
+            return 0.0
+        reference = np.minimum(reference, np.where(worse[alone], shadows[alone], np.inf).min(0))
+    inside = shadows[(shadows < reference).all(axis=1)]
+    hidden = moocore.hypervolume(inside, reference) if len(inside) else 0.0
+    return max(float(np.prod(reference - point)) - hidden, 0.0)
