@@ -8,7 +8,7 @@ from islands.analysis.model import some_of
 from islands.analysis.variables import Variables
 from islands.journal.log import RunLog
 
-STEADY = 0.05  # of its range, between its 10th and 90th percentile on the front
+STEADY = 0.1  # of its range, between its 10th and 90th percentile on the front
 FOLLOWS = 0.6  # a rank correlation
 
 
