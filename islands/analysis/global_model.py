@@ -17,6 +17,7 @@ COARSE, FINE = 0.5, 0.1
 ANOVA_COLUMNS, ANOVA_POINTS = 16, 120  # its cost grows with columns x points^2
 # Shares of the variance: explained at held-out points, and by the model's own account.
 TRUSTED, LEAST_HELD_OUT, LEAST_EXPECTED = 0.8, 0.6, 0.15
+DOMINANT = 0.99
 BLOCK = 256
 
 
@@ -72,6 +73,8 @@ class GlobalModel:
         self.held_out = float(1 - (weights @ errors) ** 2 @ volumes / variance) if variance else 0.0
         unknown = weights @ (deviations**2 + (means - weights @ means) ** 2).mean(axis=1)
         self.expected = float(1 - unknown / (unknown + (weights @ means).var()))
+        if weights.max() > DOMINANT:  # the other would only cost time
+            self._members, self._weights = [self._members[weights.argmax()]], np.ones(1)
 
     def _input(self, member: Process, features: Floats) -> Floats:
         return (features - 0.5) * self._shrink if isinstance(member, GaussianProcess) else features
