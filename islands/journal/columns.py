@@ -1,6 +1,8 @@
 """Named numbers of each evaluation, such as its constraints, as a matrix."""
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -33,17 +35,21 @@ class Columns:
     def row(self, ticket: int) -> dict[str, float]:
         return dict(zip(self.names, self[np.array([ticket])][0].tolist(), strict=True))
 
-    def set(self, ticket: int, entries: Entries) -> None:
-        if isinstance(entries, Mapping):
-            for name in [name for name in entries if name not in self._places]:
-                self._name(name, entries)
-            places, numbers = [self._places[name] for name in entries], list(entries.values())
-            self._reserve(ticket)
-            self._matrix[ticket, places] = numbers
-        else:
-            self._places |= {str(place): place for place in range(len(self), len(entries))}
-            self._reserve(ticket)
-            self._matrix[ticket, : len(entries)] = entries
+    def update(self, rows: Mapping[int, Entries]) -> None:
+        """By ticket. Rows that follow one another with the same names are stored at once."""
+        for names, alike in itertools.groupby(rows, lambda ticket: _names(rows[ticket])):
+            tickets = list(alike)
+            numbers: list[Any] = [rows[ticket] for ticket in tickets]
+            if isinstance(names, int):
+                self._places |= {str(place): place for place in range(len(self), names)}
+                places = list(range(names))
+            else:
+                for name in [name for name in names if name not in self._places]:
+                    self._name(name, names)
+                places = [self._places[name] for name in names]
+                numbers = [list(entries.values()) for entries in numbers]
+            self._reserve(max(tickets))
+            self._matrix[np.ix_(tickets, places)] = numbers
 
     def align(self, entries: Entries) -> list[float]:
         """The numbers in the order of the columns."""
@@ -52,7 +58,7 @@ class Columns:
         known = entries.keys() == self._places.keys()
         return [entries[name] for name in (self.names if known else entries)]
 
-    def _name(self, name: str, entries: Mapping[str, float]) -> None:
+    def _name(self, name: str, entries: tuple[str, ...]) -> None:
         """Earlier data may have listed, with no names, what the objective names."""
         unnamed = (n for n in self.names if n == str(self._places[n]) and n not in entries)
         self._places[name] = self._places.pop(next(unnamed, name), len(self))
@@ -63,3 +69,8 @@ class Columns:
             grown = np.full((max(rows, 2 * ticket + 1), len(self)), np.nan)
             grown[:rows, :width] = self._matrix
             self._matrix = grown
+
+
+def _names(entries: Entries) -> tuple[str, ...] | int:
+    """Or how many there are, if they have none."""
+    return tuple(entries) if isinstance(entries, dict | Mapping) else len(entries)

@@ -175,12 +175,16 @@ class RunLog:
         if self.signs:
             self.arrivals += tickets.tolist()
         width = len(self.constraints)
+        self.objectives.update(
+            {t: d["objectives"] for t, d in details.items() if "objectives" in d}
+        )
+        self.constraints.update(
+            {t: d["constraints"] for t, d in details.items() if "constraints" in d}
+        )
         for ticket, detail in details.items():
             rest = detail.copy()
-            if "objectives" in rest:
-                self.objectives.set(ticket, rest.pop("objectives"))
-            if "constraints" in rest:
-                self.constraints.set(ticket, rest.pop("constraints"))
+            rest.pop("objectives", None)
+            rest.pop("constraints", None)
             if "residuals" in rest:
                 self.has_residuals = True
                 if self._table["purpose"][ticket] != Purpose.GIVEN:
