@@ -6,9 +6,11 @@ from islands.algorithms.core import Floats, Task
 from islands.algorithms.core.domain import squared_distances
 from islands.algorithms.milsca.settings import MILSCASettings
 from islands.algorithms.pareto.acquisition import Acquisition
+from islands.algorithms.pareto.operators import draw_inactive
 from islands.algorithms.pareto.search import ParetoSearch
 
 DRAWN = 40  # points, among which neighbours or an outsider are sought
+FARTHEST = 3
 
 
 class ParetoMILSCA(ParetoSearch):
@@ -31,17 +33,38 @@ class ParetoMILSCA(ParetoSearch):
         return rng.normal(filling, sigmas[:, None])
 
     def plan(self) -> Acquisition:
-        outside = self.rng.random() < self.tuning.outside_share
+        outside, around = self.rng.random(2) < (self.tuning.outside_share, self.tuning.around_share)
+        if around:
+            points = self._around()
+            acquisition = self.model_around(points[0])
+            acquisition.widen()
+            acquisition.offer(points)
+            return acquisition
         centre = self._outsider() if outside else self.sparse_member()
         acquisition = self.model_around(centre)
         if outside:
-            acquisition.trust, acquisition.quota = np.inf, 1 + acquisition.quota // 3
+            acquisition.widen()
             sample = self.task.domain.sample(self.tuning.candidates, self.rng)
             acquisition.offer(np.vstack([sample, acquisition.descend(centre)]))
         self.evolve(acquisition)
         acquisition.offer(acquisition.descend(acquisition.points[0])[None])
         self.evolve(acquisition)
         return acquisition
+
+    def _around(self) -> Floats:
+        """The least explored places on the axes along which the front runs, and in other choices.
+
+        A model knows nothing of a part of the front that lies beyond a dominated stretch.
+        """
+        rng, members, count = self.rng, self.archive.members.points, self.tuning.candidates
+        domain, weights = self.task.domain, members.var(axis=0) + 1e-12
+        weights[[axis.axis for axis in domain.categorical]] = weights.max()
+        points = draw_inactive(members[rng.integers(len(members), size=count)], domain, rng)
+        axes = rng.choice(len(weights), count, p=weights / weights.sum())
+        points[np.arange(count), axes] = rng.random(count)
+        clearances = squared_distances(domain.round(points), self.archive.data.points).min(axis=1)
+        same = np.flatnonzero(axes == axes[0])
+        return points[same[np.argsort(-clearances[same])[:FARTHEST]]]
 
     def _outsider(self) -> Floats:
         """A point of the level set, the better half of the evaluations, far from the members."""

@@ -1,5 +1,6 @@
 """The search on one model: candidates compete for the faces of the front."""
 
+import copy
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ from islands.algorithms.pareto.tuning import ParetoTuning
 ACCEPTED_RISK, RISK_PENALTY = 0.05, 1e3  # the penalty is subtracted from a logarithm
 SOLVER_STEPS = 10
 MATES = 30  # the members nearest the centre
-TIES = 3  # so many points that share the best of an objective show that it goes no lower
+SPARE = 20  # candidates that are kept beyond the quota
+TIES, TIED = 3, 1e-9  # so many points so near the best of an objective show that it goes no lower
 SPACING = 0.5  # from a pending point, as a share of the distance to the nearest evaluated one
 
 
@@ -49,17 +51,19 @@ class Acquisition:
         self, task: Task, tuning: ParetoTuning, model: Model, archive: Archive, trust: float
     ) -> None:
         """Candidates lie within `trust` radii of a member."""
-        self._task, self._tuning, self._model, self._archive = task, tuning, model, archive
+        self._task, self._tuning, self._model = task, tuning, model
+        self._archive = copy.copy(archive)  # an update may change its scale
         self._front = archive.scaled(objectives(archive.front))
         self._count = task.objectives if len(self._front) else 0  # of them among the outputs
         members = model.coordinates(archive.members.points)
         nearest = np.argsort(np.square(members).sum(axis=1))[: len(model.known)]
         self._mates, self._members = archive.members.points[nearest[:MATES]], members[nearest]
-        self._pending, self.trust = model.known[:1], trust
-        earned = 1 + int(tuning.points_per_model * archive.count)
-        self.quota = min(earned, tuning.max_points_per_model)  # of points that may yet be taken
-        ties = (np.abs(archive.scaled(objectives(archive.data))) < 1e-9).sum(axis=0)
+        self.trust = trust
+        self._pending = model.known[:1]  # never empty; an evaluated point keeps none away
+        self.quota = tuning.quota(archive.count)  # of points that may yet be taken
+        ties = (np.abs(archive.scaled(objectives(archive.data))) < TIED).sum(axis=0)
         self._floor = np.where(ties >= TIES, 0.0, -np.inf)
+        self._exploration = tuning.exploration
         self._best: Candidates | None = None
         self._gains = np.empty(0)  # upper bounds
 
@@ -72,6 +76,11 @@ class Acquisition:
     def mates(self) -> Floats:
         return np.vstack([self.points, self._mates])
 
+    def widen(self) -> None:
+        """Look anywhere, for fewer points, and give more weight to what is not known."""
+        self.trust, self.quota = np.inf, 1 + self.quota // 3
+        self._exploration = self._tuning.outside_exploration
+
     def believe(self, forecasts: Forecasts) -> None:
         """As if these points had been evaluated. An infinite forecast says nothing."""
         points = np.frombuffer(b"".join(forecasts)).reshape(len(forecasts), -1)
@@ -81,8 +90,8 @@ class Acquisition:
         if self._best:
             self._gains[_squares(self._best.x, x) < SPACING**2 * self._best.clearances] = -1.0
 
-    def offer(self, points: Floats) -> None:
-        """Those count that are trusted and allowed, and keep apart from other points."""
+    def offer(self, points: Floats) -> bool:
+        """Says whether any counts: it must be trusted, allowed, and apart from other points."""
         domain = self._task.domain
         points = domain.round(points.clip(*self._model.box))
         x = self._model.coordinates(points)
@@ -94,16 +103,20 @@ class Acquisition:
             usable &= np.square(x).sum(axis=1) <= self._tuning.reach**2
         usable[usable] = domain.allows(points[usable])
         if not usable.any():
-            return
+            return False
         found = Candidates(points[usable], x[usable], clearances[usable], *self._assess(x[usable]))
         if self._best:
             found = Candidates._make(map(np.concatenate, zip(self._best, found, strict=True)))
         best = best_of_each(found.faces, -found.scores)
-        best = best[np.argsort(-found.scores[best], kind="stable")[: 20 + self.quota]]
+        best = best[np.argsort(-found.scores[best], kind="stable")[: SPARE + self.quota]]
         self._best, self._gains = found.rows(best), np.full(len(best), np.inf)
+        return True
 
     def take(self) -> tuple[Floats, Floats] | None:
-        """The candidate that gains most, and its forecast. Gains only fall, so few are renewed."""
+        """The candidate that gains most, and its forecast. Gains only fall, so few are renewed.
+
+        The first is given even if it gains nothing. Taken and crowded ones have the gain -1.
+        """
         best, gains, renewed = self._best, self._gains, set()
         if not (self.quota and best):
             return None
@@ -115,6 +128,11 @@ class Acquisition:
             return None
         gains[row], self.quota = -1.0, self.quota - 1
         return best.points[row], self._archive.ideal + self._archive.span * best.forecasts[row]
+
+    def predict(self, points: Floats) -> Floats:
+        """The scaled objectives, once there is a front."""
+        means = self._model.posterior(self._model.coordinates(points))[0]
+        return self._archive.scaled(means[:, : self._count])
 
     def descend(self, start: Floats, weights: Floats | None = None) -> Floats:
         """On the model, lower the weighted sum of the objectives, or else all of them alike.
@@ -180,7 +198,7 @@ class Acquisition:
         means = np.maximum(self._archive.scaled(means[:, :k]), self._floor)
         deviations = deviations[:, :k] / self._archive.span
         leads, faces = maximin(means, self._front)
-        spreads = self._tuning.exploration * deviations.mean(axis=1) + 1e-12
+        spreads = self._exploration * deviations.mean(axis=1) + 1e-12
         expected = log_expected_improvement(leads, spreads)
         hopes = np.maximum(means - (np.exp(expected) - leads)[:, None], self._floor)
         return expected + chances, faces, chances, hopes, means + self._tuning.caution * deviations

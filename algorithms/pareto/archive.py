@@ -45,8 +45,7 @@ class Archive:
 
     def admit(self, migrants: Results) -> Mask:
         """Which of them are among the members, once those that it lacks have been added."""
-        self.update()
-        self.add(migrants[~_among(migrants, self.data)])
+        self.add(migrants[~_among(migrants, Results.join([self.data, *self._added]))])
         self.update()
         return _among(migrants, self.members)
 
@@ -80,6 +79,7 @@ class Archive:
         rows = members.feasible if members.feasible.sum() > 1 else members.values < np.inf
         if not len(values := objectives(members)[rows]):
             return
+        values = np.asfortranarray(values)  # numpy is slow along short rows
         self.ideal, spans = values.min(axis=0), np.ptp(values, axis=0)
         self.span = np.where(spans > 0, spans, self.span)
         scaled = self.scaled(values)
@@ -89,7 +89,8 @@ class Archive:
 
 
 def _among(results: Results, known: Results) -> Mask:
-    return np.array([(known.points == point).all(axis=1).any() for point in results.points], bool)
+    alike = known.points[np.isin(known.points[:, 0], results.points[:, 0])]
+    return (results.points[:, None] == alike).all(axis=2).any(axis=1)
 
 
 def objectives(results: Results) -> Floats:

@@ -30,13 +30,14 @@ def maximin(points: Floats, front: Floats) -> tuple[Floats, Ints]:
 def hypervolume_gain(point: Floats, front: Floats) -> float:
     """The reference point recedes before a point beyond the nadir, which extends the front."""
     reference = np.maximum(point, 1.0) + MARGIN
-    shadows = np.maximum(front, point)
+    columns = np.ascontiguousarray(front.T)  # numpy is slow along short rows
+    worse = columns > point[:, None]
+    counts = worse.sum(axis=0, dtype=np.int8)
+    if not counts.all():
+        return 0.0
     # A point that is worse in only one objective hides all that lie beyond it there.
-    alone = np.count_nonzero(worse := shadows > point, axis=1) <= 1
-    if alone.any():
-        if not worse[alone].any(axis=1).all():
-            return 0.0
-        reference = np.minimum(reference, np.where(worse[alone], shadows[alone], np.inf).min(0))
-    inside = shadows[(shadows < reference).all(axis=1)]
+    hiding = np.where(worse[:, counts == 1], columns[:, counts == 1], np.inf)
+    reference = np.minimum(reference, hiding.min(axis=1, initial=np.inf))
+    inside = np.maximum(front[(columns < reference[:, None]).all(axis=0)], point)
     hidden = moocore.hypervolume(inside, reference) if len(inside) else 0.0
     return max(float(np.prod(reference - point)) - hidden, 0.0)

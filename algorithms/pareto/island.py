@@ -33,12 +33,13 @@ class ArchiveSearch(Algorithm):
         return self.archive.admit(migrants)
 
     def population(self) -> Results:
-        """The feasible ones' costs are in random order, as none is better than another."""
+        """Some of the front, with random costs, as none is better; or else the least infeasible."""
         archive = self.archive
         archive.update()
-        members = archive.spread(POPULATION) if len(archive.front) else archive.members
-        costs = np.where(members.feasible, self.rng.random(len(members)), members.costs)
-        return replace(members, costs=costs)
+        if not len(archive.front):
+            return archive.members
+        drawn = archive.front[self.rng.permutation(len(archive.front))[:POPULATION]]
+        return replace(drawn, costs=self.rng.random(len(drawn)))
 
     def centres(self) -> Results:
         if not len(members := self.population()):

@@ -8,7 +8,7 @@ import numpy as np
 
 from islands.algorithms.bayesian.model import CHOICE_DISTANCE, MAX_COLUMNS
 from islands.algorithms.core import Floats, Ints, Mask, Results, Task
-from islands.algorithms.core.results import LARGE
+from islands.algorithms.core.results import INFEASIBLE, LARGE
 from islands.algorithms.pareto.archive import objectives
 from islands.algorithms.pareto.tuning import ParetoTuning
 from islands.algorithms.surrogates.base import group_columns
@@ -70,9 +70,9 @@ class WarpedProcess:
 def _penalties(outputs: Floats) -> Mask:
     """Which are so far above the rest of their column that they stand for a failure."""
     ranked, counts = np.sort(outputs, axis=0), (outputs <= LARGE).sum(axis=0)
-    lowest, median = ranked[[0 * counts, counts // 2], np.arange(len(counts))].clip(max=LARGE)
+    lowest, median = ranked[[0 * counts, counts // 2], np.arange(len(counts))].clip(max=INFEASIBLE)
     limits = np.where(median > lowest, median + PENALTY_GAP * (median - lowest), LARGE)
-    return (outputs > limits) & (outputs < np.inf)
+    return (outputs > np.maximum(limits, lowest)) & (outputs < np.inf)
 
 
 def _working_box(points: Floats, failed: Mask) -> Floats:
@@ -119,7 +119,7 @@ class Model:
         outputs = np.hstack([objectives(data), data.constraints])
         penalties = _penalties(outputs)
         known, failed = (outputs < np.inf) & ~penalties, data.failed | penalties.any(axis=1)
-        violated = k + np.flatnonzero((known & (outputs > 0))[:, k:].any(axis=0))
+        violated = k + np.flatnonzero(((outputs > 0) & (outputs < np.inf))[:, k:].any(axis=0))
         groups = [[column] for column in range(k)] if data.feasible.any() else []
         self._parts = []
         for columns in groups + group_columns(known, violated):

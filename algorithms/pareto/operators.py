@@ -8,12 +8,16 @@ from islands.algorithms.pareto.tuning import ParetoTuning
 MUTATION_SIGMA = -2.0, -0.3  # powers of ten
 
 
+def draw_inactive(points: Floats, domain: Domain, rng: np.random.Generator) -> Floats:
+    """Nothing says where to begin in a branch that a point may enter."""
+    return np.where(domain.active(points), points, rng.random(points.shape))
+
+
 def mutate(points: Floats, share: float, domain: Domain, rng: np.random.Generator) -> Floats:
     """A share of them take a long step on one axis, or draw its choice anew."""
     rows = np.flatnonzero(rng.random(len(points)) < share)
     axes = rng.integers(domain.dimension, size=len(rows))
-    # Nothing says where to begin in a branch that a point enters.
-    points = np.where(domain.active(points.clip(0.0, 1.0)), points, rng.random(points.shape))
+    points = draw_inactive(points, domain, rng)
     sigmas = 10 ** rng.uniform(*MUTATION_SIGMA, len(rows))
     moved = rng.normal(points[rows, axes], sigmas)
     points[rows, axes] = np.where(np.isin(axes, domain.ordered), moved, rng.random(len(rows)))

@@ -34,6 +34,7 @@ class ParetoSearch(ArchiveSearch):
         self.tuning, self._trust = tuning, max(tuning.trust)
         self._acquisition: Acquisition | None = None
         self._pending: dict[bytes, tuple[int, Floats]] = {}  # since which result, and the forecast
+        self._unscreened: list[Floats] = []
         self._unshared: Forecasts = {}
         self._trusted: set[bytes] = set()  # its pending points that test the trust radius
 
@@ -51,10 +52,9 @@ class ParetoSearch(ArchiveSearch):
             screened = self.rng.binomial(count, 1 - self.unscreened_share)
             while len(points) < screened and (point := self._choose()) is not None:
                 points.append(point)
-        if (rest := count - len(points)) and self.is_sampling():
-            points += list(self.sample(rest))
-        elif rest:
-            points += list(mutate(self.ideas(rest), MUTATED_SHARE, self.task.domain, self.rng))
+        if (short := count - len(points) - len(self._unscreened)) > 0:
+            self._unscreened += list(self._breed(short))
+        points += [self._unscreened.pop() for _ in range(count - len(points))]
         return np.clip(points, 0.0, 1.0)
 
     def tell(self, results: Results) -> None:
@@ -112,6 +112,12 @@ class ParetoSearch(ArchiveSearch):
     @cached_property
     def _model(self) -> Model:
         return Model(self.task, self.tuning, self.rng)
+
+    def _breed(self, least: int) -> Floats:
+        if self.is_sampling():
+            return self.sample(least)
+        ideas = self.ideas(max(least, self.tuning.quota(self.archive.count) // 3))
+        return mutate(ideas, MUTATED_SHARE, self.task.domain, self.rng)
 
     def _choose(self) -> Floats | None:
         """The next point by a model, unless too little is known or it has no candidate."""

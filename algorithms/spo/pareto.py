@@ -11,6 +11,7 @@ from islands.algorithms.pareto.search import ParetoSearch
 from islands.algorithms.spo.settings import SPOSettings
 
 OTHER_WEIGHTS = -4.0, -1.0  # powers of ten, beside 1 for the objective whose end is sought
+END_GAIN = 0.003  # of the front's extent
 TURNS = 30  # at most, of a spiral
 
 
@@ -34,6 +35,11 @@ class ParetoSPO(ParetoSearch):
         centre = self._centre(weights)
         acquisition = self.model_around(centre)
         lowest = acquisition.descend(centre, weights)
+        if weights.max() == 1.0 and len(self.archive.front):
+            before, after = acquisition.predict(np.array([centre, lowest])) @ weights
+            # An end adds little hypervolume, so it does not have to compete.
+            if before - after > END_GAIN and acquisition.offer(lowest[None]):
+                return acquisition
         spirals = self._spirals(np.tile(lowest, (self._settings.points, 1)))
         acquisition.offer(np.vstack([lowest, spirals]))
         self.evolve(acquisition)

@@ -62,8 +62,8 @@ class WorkerAllocator:
     """Each point earns every island credit by its share, and costs the island that proposes it.
 
     A share follows the weight that the island states, and its reward: what it has lately gained,
-    beside the island that gained most. An island that states no
-    weight has the mean of those that do, and so an equal share.
+    beside the island that gained most. An island that states no weight has the mean of those that
+    do, and so an equal share.
     """
 
     def __init__(self, task: Task, adaptive: bool) -> None:

@@ -268,6 +268,7 @@ class Archipelago:
         migrants: list[dict[str, Any]] = []
         for migrant, taken in zip(state.migrants, accepted, strict=True):
             cost = float(migrant.result.costs[0])
+            # With several objectives, a host takes only what nothing of its own dominates.
             best = self._task.objectives > 1 or cost < min(state.best, state.best_migrant)
             migrants.append(
                 {

@@ -31,6 +31,7 @@ def test_the_paper_refuses_a_tuned_number():
         (SPO(tuning={"jump": 3}), "all"),
         ({"name": "milsca", "cuts": 1}, "all"),
         (SPO(niching={"rel_ftol": 0.1}), "best"),
+        (BSO(pareto={"population": 9}), "best"),
     ],
 )
 def test_a_setting_that_the_run_would_ignore_is_refused(given, find):

@@ -70,3 +70,14 @@ class Uniform(islands.Algorithm):
 def test_a_users_island_gets_a_fair_share(others):
     history = simulated(budget=200, workers=2, algorithms=[Uniform, *others]).history
     assert (history.island == "uniform").mean() > 0.7 / (1 + len(others))
+
+
+def test_with_several_objectives_the_reward_goes_to_points_that_lead_the_front():
+    allocator = WorkerAllocator(Task(1, islands=2, objectives=2), adaptive=True)
+    line = np.linspace([0, 1], [1, 0], 10)
+    for period in range(4):
+        # The first island has the lowest value, and only the second moves the front.
+        for island, objectives in enumerate([line * [0, 1] + [-9, 5], line - 0.1 * period]):
+            results = Results.of(range(10), np.zeros((10, 1)), objectives[:, 0], None, objectives)
+            allocator.record(island, results)
+    assert allocator.shares[1] > 3 * allocator.shares[0]
