@@ -6,6 +6,7 @@ from experiments.benchmarks import (
     advice,
     bbob,
     fits,
+    fronts,
     importance,
     kills,
     mixint,
@@ -23,6 +24,8 @@ app.command(bbob.run, name="bbob")
 app.command(small.run, name="small")
 app.command(real.run, name="real")
 app.command(fits.run, name="fits")
+app.command(fronts.run, name="fronts")
+app.command(fronts.references, name="best-fronts")
 app.command(mixint.run, name="mixint")
 app.command(noisy.run, name="noisy")
 app.command(niching.run, name="niching")
@@ -31,6 +34,7 @@ app.command(importance.indices, name="importance")
 app.command(importance.ranges, name="ranges")
 app.command(kills.run, name="kills")
 app.command(overhead.inline, name="overhead")
+app.command(overhead.front, name="front-overhead")
 app.command(overhead.throughput, name="throughput")
 app.command(overhead.start_up, name="start-up")
 app.command(overhead.growth, name="growth")

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from experiments.problems import Problem
+from experiments.problems.problem import Problem, ReferenceFront
 from islands.algorithms.core.domain import Floats
 from islands.cli.compare.trial import Trace, Trial
 from islands.problem.space import Space
@@ -20,6 +21,7 @@ HALF_WIDTH = 5.0
 # A peer ranks feasible values below infeasible points, by violation, and those below failures.
 INFEASIBLE = 1e9
 FAILED = 1e30
+STEPS = 200  # of a curve against time
 
 
 class TimeUpError(Exception):
@@ -45,7 +47,7 @@ class PeerHarness:
         self.residuals: Floats = np.empty(0)  # of the latest evaluation
         self._duration = trial.durations()
         self._finished: list[float] = []
-        self._values: list[float] = []
+        self._values: list[Any] = []
 
     def random_points(self, count: int) -> Floats:
         return self.rng.uniform(self.low, self.high, (count, self.dimension))
@@ -57,10 +59,17 @@ class PeerHarness:
         """What the objective returns, off the clock and off the record."""
         return self.problem.objective(self._argument(x))
 
-    def evaluate(self, x: Floats, start: float) -> tuple[float, float, list[float]]:
-        """When it finishes, its value and its constraints. Only what finishes in time counts."""
+    def evaluate(self, x: Floats, start: float) -> tuple[float, Any, list[float]]:
+        """When it finishes, its value or objectives, and its constraints. Late ones don't count."""
         finish = start + self._duration()
         outcome = self.outcome(x)
+        if front := self.problem.front:
+            objectives = np.fmin([outcome[name] for name in front.names], FAILED)
+            constraints = np.fmin(outcome["constraints"], FAILED).tolist()
+            if finish <= self.trial.time and max(constraints, default=0.0) <= 0.0:
+                self._finished.append(finish)
+                self._values.append(objectives)
+            return finish, objectives, constraints
         value, constraints = outcome, []
         if isinstance(outcome, dict):
             self.residuals = outcome.get("residuals", self.residuals)
@@ -82,7 +91,7 @@ class PeerHarness:
         self.with_constraints(ask, lambda tag, *outcome: tell(tag, cost(*outcome)))
 
     def with_constraints(
-        self, ask: Callable[[], tuple[Tag, Floats]], tell: Callable[[Tag, float, list[float]], None]
+        self, ask: Callable[[], tuple[Tag, Floats]], tell: Callable[[Tag, Any, list[float]], None]
     ) -> None:
         """As `without_barrier`, for a peer that takes the value and the constraints apart."""
         running: list[tuple[float, int, Tag, float, list[float]]] = []
@@ -98,6 +107,8 @@ class PeerHarness:
             tell(tag, value, constraints)
 
     def trace(self) -> Trace:
+        if self.problem.front:
+            return front_trace(self.problem.front, self.trial, self._finished, self._values)
         if self.problem.truth is None:
             return Trace.of(self._finished, self._values)
         value = self.problem.truth(self._argument(self.recommend()))
@@ -147,6 +158,16 @@ class WorkerGroup:
 
     def costs(self, points: Iterable[Floats]) -> list[float]:
         return [cost(*outcome) for outcome in self.batch(points)]
+
+
+def front_trace(
+    front: ReferenceFront, trial: Trial, finished: ArrayLike, objectives: ArrayLike
+) -> Trace:
+    """From the feasible evaluations: the share of the hypervolume that is missing, by each step."""
+    times, table = np.linspace(0, 1, STEPS + 1) * trial.time, np.asarray(objectives)
+    tables = [table[np.less_equal(finished, time)] for time in times]
+    missing = [1 - front.share(rows) if len(rows) else 1.0 for rows in tables]
+    return Trace(times.tolist(), list(map(len, tables)), missing)
 
 
 def cost(value: float, constraints: list[float]) -> float:

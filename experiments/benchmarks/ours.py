@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import islands
+from experiments.benchmarks.harness import front_trace
 from experiments.problems import Problem
 from islands.algorithms import REGISTRY
 from islands.algorithms.core.domain import Floats
@@ -18,6 +19,9 @@ def run(problem: Problem, trial: Trial, **settings: Any) -> Trace:
     result = _minimize(problem, trial, **settings)
     if problem.truth is not None:
         return Trace([trial.time], [result.nfev], [problem.truth(result.x)])
+    if problem.front:
+        rows = result.history[_counts(result)]
+        return front_trace(problem.front, trial, rows["finished"], rows[problem.front.names])
     return Trace.of(*_evaluations(result))
 
 
@@ -33,6 +37,7 @@ def resumed(problem: Problem, trial: Trial) -> Trace:
 
 def _minimize(problem: Problem, trial: Trial, **settings: Any) -> islands.Result:
     protocol: dict[str, Any] = {
+        "objectives": problem.front and problem.front.names,
         "budget": trial.budget,
         "time_limit": trial.time,
         "target": problem.goal if problem.stop_at_goal else None,
@@ -46,9 +51,11 @@ def _minimize(problem: Problem, trial: Trial, **settings: Any) -> islands.Result
 
 def _evaluations(result: islands.Result) -> tuple[Floats, Floats]:
     history = result.history
-    feasible = history.get("feasible", True)
-    counts = (history["status"] == "ok") & feasible
-    return history["finished"].to_numpy(), np.where(counts, history["value"], np.inf)
+    return history["finished"].to_numpy(), np.where(_counts(result), history["value"], np.inf)
+
+
+def _counts(result: islands.Result) -> Any:
+    return (result.history["status"] == "ok") & result.history.get("feasible", True)
 
 
 _PAPER = {name: settings.model_validate({"preset": "paper"}) for name, settings in REGISTRY.items()}

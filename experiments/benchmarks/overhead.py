@@ -81,6 +81,32 @@ def inline(*, evaluations: Count = 1_000_000) -> None:
     print_table("CPU time", ["Optimizer", "Evaluations", "Microseconds each"], rows)
 
 
+def front(*, evaluations: Count = 100_000, workers: Count = 1, objectives: Count = 3) -> None:
+    """Milliseconds for each evaluation of several objectives, of 10 parameters.
+
+    Parameters
+    ----------
+    evaluations
+        The budget.
+    workers
+        One runs inline, and drops its models as the evaluations prove quick. More are virtual,
+        and keep theirs.
+    objectives
+        Each is the squared distance from another point.
+    """
+    centres, names = 3 * np.eye(len(BOX))[:objectives], [f"f{n}" for n in range(objectives)]
+    backend = "inline" if workers == 1 else islands.Simulated()
+    options: dict[str, Any] = UNRECORDED | {"workers": workers, "backend": backend}
+    began = time.process_time()
+    with threadpool_limits(1):
+        result = islands.minimize(
+            lambda x: squares(x - centres), BOX, objectives=names, budget=evaluations, **options
+        )
+    each = 1e3 * (time.process_time() - began) / result.nfev
+    row = [f"{result.nfev:,}", f"{each:.2f}"]
+    print_table("CPU time", ["Evaluations", "Milliseconds each"], [row])
+
+
 def throughput(*, evaluations: Count = 100_000, workers: Count = 2) -> None:
     """Evaluations a second on Ray, with the journal and MLflow on."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from experiments.benchmarks.harness import STEPS
 from experiments.benchmarks.peers import PEERS
 from experiments.benchmarks.runner import CHECKPOINTS
 from experiments.problems import load
@@ -12,7 +13,6 @@ from islands.algorithms.core.domain import Floats
 from islands.cli.compare.presentation import markdown_table
 from islands.cli.compare.trial import Trace, Trial
 
-STEPS = 200
 MOMENTS = np.linspace(0, 1, STEPS + 1)  # as shares of T
 
 

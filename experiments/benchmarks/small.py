@@ -6,8 +6,9 @@ from functools import cache
 
 import numpy as np
 
+from experiments.benchmarks.harness import STEPS
 from experiments.benchmarks.runner import BenchmarkRunner, Count, Names
-from experiments.benchmarks.scores import MOMENTS, STEPS, print_ranking
+from experiments.benchmarks.scores import MOMENTS, print_ranking
 from experiments.problems import load
 from islands.algorithms.core.domain import Floats
 from islands.cli.compare.trial import Trace, Trial

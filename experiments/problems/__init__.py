@@ -9,6 +9,7 @@ from experiments.problems import (
     conditional,
     designs,
     fits,
+    fronts,
     hymod,
     hyperparameters,
     physics,
@@ -49,6 +50,7 @@ SMOOTH: dict[str, Callable[[int], Problem]] = {
         f"tree-{d}x{w}x{s}": partial(conditional.tree, d, w, s)
         for d, w, s in ((1, 3, 3), (2, 2, 1), (1, 6, 2), (3, 2, 1), (2, 3, 2))
     },
+    **{f"front/{name}": partial(fronts.problem, name) for name in fronts.NAMES},
     **{f"noisy-{name}": partial(smooth.noisy, name) for name in smooth.SMOOTH},
     **{
         f"mixed-{name}": partial(smooth.mixed, name)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import moocore
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,6 +15,27 @@ from islands.problem.space import Space
 ABSOLUTE_GAPS = np.logspace(2, -8, 51)
 # A real problem's best is known to about six digits.
 RELATIVE_GAPS = np.logspace(1, -5, 31)
+REFERENCE_POINT = 1.1  # of a hypervolume, where the best known front spans 0 to 1
+
+
+@dataclass(frozen=True)
+class ReferenceFront:
+    """The best known front of a problem with several objectives."""
+
+    ideal: list[float]
+    nadir: list[float]
+    hypervolume: float = 1.0
+
+    @property
+    def names(self) -> list[str]:
+        return [f"f{number + 1}" for number in range(len(self.ideal))]
+
+    def scaled(self, objectives: ArrayLike) -> Floats:
+        return np.subtract(objectives, self.ideal) / np.subtract(self.nadir, self.ideal)
+
+    def share(self, objectives: Floats) -> float:
+        """Of its hypervolume, that these rows reach."""
+        return moocore.hypervolume(self.scaled(objectives), REFERENCE_POINT) / self.hypervolume
 
 
 @dataclass(frozen=True)
@@ -27,6 +49,7 @@ class Problem:
     goal: float | None = None  # a value that its users would call good enough
     stop_at_goal: bool = False  # nothing past it is scored
     truth: Callable[[Any], float] | None = None  # the objective without its noise, if it has any
+    front: ReferenceFront | None = None  # its value is then the share of hypervolume still missing
 
     @property
     def targets(self) -> Floats:

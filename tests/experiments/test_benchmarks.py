@@ -104,3 +104,12 @@ def test_the_small_suite_tells_an_optimizer_from_random_search(tmp_path, capsys)
     rows = [line.split("|") for line in capsys.readouterr().out.splitlines() if "." in line]
     finals = {row[1].strip(): float(row[4]) for row in rows}
     assert finals["cobyqa"] > 1 + finals["random"]
+
+
+@pytest.mark.parametrize("name", ["islands", "mo-cma-es", "nsga2", "sms-emoa", "optuna-tpe"])
+def test_a_front_is_scored_by_the_hypervolume_that_it_misses(name):
+    pytest.importorskip("pymoo")
+    trace = run_trial(name, Trial("front/bnh/i1", 4, 12))
+    assert trace.values == sorted(trace.values, reverse=True)
+    assert trace.values[0] == 1
+    assert 0 < trace.values[-1] < 0.2

@@ -8,6 +8,7 @@ from experiments.benchmarks.peers import (
     frameworks,
     least_squares,
     model_based,
+    multiobjective,
     populations,
     pycma,
     slsqp,
@@ -37,5 +38,8 @@ PEERS = {
     "cobyqa": Peer("scipy", model_based.cobyqa),
     "pybads": Peer("pybads", model_based.bads),
     "dycors": Peer("pySOT", model_based.dycors),
+    "nsga2": Peer("pymoo", multiobjective.nsga2),
+    "sms-emoa": Peer("pymoo", multiobjective.sms_emoa),
+    "mo-cma-es": Peer("moocore", multiobjective.mo_cma_es),
     "random": Peer("numpy", frameworks.random_search),
 }

@@ -62,7 +62,7 @@ def optuna_gp(harness: PeerHarness) -> None:
 
 
 def random_search(harness: PeerHarness) -> None:
-    harness.without_barrier(lambda: (None, harness.random_points(1)[0]), lambda *_: None)
+    harness.with_constraints(lambda: (None, harness.random_points(1)[0]), lambda *_: None)
 
 
 def _study(harness: PeerHarness, sampler: Any, takes_constraints: bool = True) -> None:
@@ -78,7 +78,8 @@ def _study(harness: PeerHarness, sampler: Any, takes_constraints: bool = True) -
         )
     named = {f"x{axis}": distribution for axis, distribution in enumerate(axes)}
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(sampler=sampler)
+    count = len(harness.problem.front.names) if harness.problem.front else 1
+    study = optuna.create_study(sampler=sampler, directions=["minimize"] * count)
 
     def ask_in_a_tree() -> tuple[Any, Floats]:
         """A trial draws only the parameters of its own branches, as Optuna's users write it."""
@@ -96,10 +97,10 @@ def _study(harness: PeerHarness, sampler: Any, takes_constraints: bool = True) -
         params = trial.params
         return trial, np.array([params[name] for name in named], dtype=float)
 
-    def tell(trial: Any, value: float, constraints: list[float]) -> None:
+    def tell(trial: Any, value: Any, constraints: list[float]) -> None:
         for number, constraint in enumerate(constraints):
             trial.set_constraint(str(number), constraint)
-        study.tell(trial, value)
+        study.tell(trial, np.ravel(value).tolist())
 
     if takes_constraints:
         harness.with_constraints(ask, tell)
