@@ -1,7 +1,8 @@
 """Bayesian optimization in a trust region (cf. TuRBO, Eriksson et al. 2019), with global steps.
 
 Local steps use a model of the points nearest the best. As their gains shrink, more and more steps
-use a second model, of points that are spread out, and look farther afield.
+use a second model, of points that are spread out, and look farther afield. Once those have failed
+for long enough, local steps finish the descent. The search ends when its best point stays put.
 """
 
 import math
@@ -21,8 +22,6 @@ MAX_GLOBAL_SHARE = 0.8
 IN_FLIGHT_PER_WORKER = 3  # points are asked for ahead
 MAX_DATA = 1_000  # the best so many points are kept
 MAX_THINNED = 300
-MAX_ELONGATION = 1e4
-CHANCE_LOG_SLOPE = 0.7  # on rugged ground, a fitted metric strays this far from a sphere
 
 
 class BayesianSearch(Algorithm):
@@ -40,10 +39,12 @@ class BayesianSearch(Algorithm):
         self._step, self._radius = tuning.design_step, tuning.max_radius
         self._centre = 0.5 + JITTER * rng.uniform(-1, 1, task.dimension)
         self._directions = np.linalg.qr(rng.standard_normal((task.dimension, task.dimension)))[0]
-        self._asked = self._designed = self._gained_at = 0
+        self._asked = self._designed = 0
+        self._anchor = self._centre  # the best point when it last moved
+        self._idle_steps = 0  # since then, but for global ones
+        self._global_steps = 0  # since the last large gain
         # Gains, as shares of the descent so far.
         self._local_gain = self._global_gain = 1.0  # to be expected of a step
-        self._gain = 0.0  # since `_gained_at`
 
     @staticmethod
     def suits(task: Task, tuning: BayesianTuning) -> bool:
@@ -53,12 +54,18 @@ class BayesianSearch(Algorithm):
     def pays(self, count: int) -> bool:
         """Whether a model is still worth its time, and the best source of `count` more points."""
         task, tuning = self.task, self._tuning
-        patience = self._count(tuning.patience) + 2 * len(self._pending)
-        stalled = self._asked - self._gained_at > patience and not task.noisy
-        solved = max(self._local_gain, self._global_gain) < tuning.negligible
-        spent = self._asked >= self._count(tuning.evaluations)
+        most = self._count(tuning.evaluations if task.noisy else tuning.max_evaluations)
+        spent = self._asked >= min(most, MAX_DATA)
         crowded = len(self._pending) + count > IN_FLIGHT_PER_WORKER * tuning.max_workers
-        return self.suits(task, tuning) and not (stalled or solved or spent or crowded)
+        return self.suits(task, tuning) and not (self.settled or spent or crowded)
+
+    @property
+    def settled(self) -> bool:
+        """Whether it is at the bottom of a basin. A long descent is given longer to finish."""
+        tuning = self._tuning
+        patience = self._count(tuning.patience) + tuning.patience_share * self._asked
+        idle = self._idle_steps > patience + 2 * len(self._pending)
+        return idle and not (self.task.noisy or self._global_share())
 
     @property
     def mostly_given(self) -> bool:
@@ -76,9 +83,13 @@ class BayesianSearch(Algorithm):
             local = False
             if not self._can_model():
                 point[:] = self._design_point()
+                self._idle_steps += 1
+            elif local := self.rng.random() >= self._global_share():
+                point[:] = self._local_step()
+                self._idle_steps += 1
             else:
-                local = self.rng.random() >= self._global_share()
-                point[:] = self._local_step() if local else self._global_step()
+                point[:] = self._global_step()
+                self._global_steps += 1
             point[:] = self.task.domain.settle(point)
             self._pending[point.tobytes()] = local
             self._asked += 1
@@ -132,17 +143,6 @@ class BayesianSearch(Algorithm):
                 kept[row + 1 :] &= ~close[row, row + 1 :]
         return data[kept]
 
-    def shape(self) -> Floats:
-        """A factor of a covariance on the ordered axes that follows the contours of the model."""
-        count = len(self.task.domain.ordered)
-        if self._local.constraints or not count:  # the way leads along the constraints
-            return np.eye(count)
-        directions, slopes, _ = np.linalg.svd(self._local.kernel.metric[:count])
-        logs = np.log(np.maximum(slopes, slopes[0] / MAX_ELONGATION))
-        logs -= np.median(logs)
-        factor = directions * np.exp(logs.clip(-CHANCE_LOG_SLOPE, CHANCE_LOG_SLOPE) - logs)
-        return factor / np.linalg.norm(factor, axis=1).max()
-
     def _count(self, terms: tuple[float, float]) -> float:
         return terms[0] + terms[1] * self.task.dimension
 
@@ -155,9 +155,11 @@ class BayesianSearch(Algorithm):
             step = np.abs(new.points - old.points)[0, self.task.domain.ordered].max(initial=0.0)
             self._radius = min(max(self._radius, 2 * step), self._tuning.max_radius)
         gain = self._share(old.costs[0] - new.costs[0]) if old.feasible.any() else 1.0
-        self._local_gain, self._gain = max(self._local_gain, gain), self._gain + gain
-        if self._gain > self._tuning.negligible:
-            self._gained_at, self._gain = self._asked, 0.0
+        self._local_gain = max(self._local_gain, gain)
+        if gain > self._tuning.global_gains[1]:
+            self._global_steps = 0
+        if np.abs(new.points[0] - self._anchor).max() > self._tuning.tolerance:
+            self._anchor, self._idle_steps = new.points[0], 0
 
     def _share(self, gain: float) -> float:
         """Of the descent from a typical early value to the best."""
@@ -184,6 +186,8 @@ class BayesianSearch(Algorithm):
 
     def _global_share(self) -> float:
         low, high = self._tuning.global_gains
+        if self._global_steps >= self._count(self._tuning.global_steps) or self._global_gain < low:
+            return 0.0
         share = math.log(high / max(self._local_gain, low)) / math.log(high / low)
         return MAX_GLOBAL_SHARE * share
 
@@ -206,7 +210,7 @@ class BayesianSearch(Algorithm):
             and len(self.data) > 2 * self.task.dimension
         ):
             share = self._share(gain)
-            decay = 2 if share > self._tuning.negligible else 20
+            decay = 2 if share > self._tuning.global_gains[0] else 20
             self._local_gain = max(self._local_gain / decay, share)
         return point
 

@@ -9,9 +9,11 @@ class BayesianTuning(Table):
     # When it is used
     max_dimension: int = Field(40, ge=0, le=100)  # 0 turns it off
     max_workers: Count = 24
-    evaluations: Range = (70.0, 17.0)  # (a, b), at most
-    patience: Range = (20.0, 3.0)  # (a, b) evaluations without a gain, after which it ends
-    negligible: Fraction = 1e-6  # a gain, as a share of the whole descent so far
+    max_evaluations: Range = (100.0, 60.0)  # (a, b)
+    evaluations: Range = (70.0, 17.0)  # (a, b): the most under noise, or to be given
+    patience: Range = (8.0, 2.0)  # (a, b) local steps in which the best point stays put
+    patience_share: Share = 0.12  # of all its steps so far, added to those
+    tolerance: Fraction = 3e-4  # a shorter move does not count
     # The trust region
     design_step: Fraction = 0.15
     guess_step: Fraction = 0.05  # around a given point
@@ -21,6 +23,7 @@ class BayesianTuning(Table):
     resolution: Share = 0.2  # of the radius: nearer to a known point, a gain must be likely
     # Global steps
     global_gains: Range = (1e-6, 3e-3)  # as local gains fall through this range, they take over
+    global_steps: Range = (20.0, 2.0)  # (a, b) in a row without a gain above that range
     global_radius: Range = (0.1, 0.6)
     global_spacing: Fraction = 0.03
     # The model

@@ -103,13 +103,6 @@ class SearchDistribution:
         self.gaussian.estimate(points[:, self.axes])
         self._apply_floors()
 
-    def reshape(self, shape: Floats) -> None:
-        """Multiply the Gaussian's factor by a matrix on the domain's ordered axes."""
-        if len(self.axes) < len(shape):
-            shape = np.linalg.qr(shape[self._domain.ordered.searchsorted(self.axes)].T).R.T
-        self.gaussian.set_factor(self.gaussian.factor @ shape)
-        self._apply_floors()
-
     def embed(self, coordinates: Floats) -> Floats:
         """Whole points, with the incumbent's choices."""
         if len(self.axes) == self._domain.dimension:

@@ -154,17 +154,17 @@ class TunedMILSCA(Algorithm):
         return self._settings.sample or max(self.task.dimension + 2, self.task.workers // 2)
 
     def _hand_over(self, opening: BayesianSearch) -> None:
-        """The first run starts wide, to cross small basins, in the shape that the model learned."""
+        """The first run goes on with an unfinished descent, or else starts wide to leave a basin."""
         self._opening, self._opening_best = None, opening.population()
         self.allocation_weight = self._tuning.converging_allocation_weight
-        if opening.mostly_given or not len(opening.best):
+        unfinished = not (opening.settled or self.task.noisy)
+        if unfinished or opening.mostly_given or not len(opening.best):
             self.warm(opening.data)
             return
         self._sampler.add(opening.thinned())
-        self._best = self._members = opening.best
+        self._members = opening.best  # but not `_best`, beside which a wide run looks hopeless
         sigma = self._tuning.warm_sigma if self.task.noisy else self._tuning.ipop_sigma
-        self._incumbent = self._start("ipop", self._best.points[0], sigma, self._population)
-        self._runs[self._incumbent].cmaes.distribution.reshape(opening.shape())
+        self._incumbent = self._start("ipop", opening.best.points[0], sigma, self._population)
         self.observe(opening.data)
 
     def _plan(self, in_flight: int) -> None:
