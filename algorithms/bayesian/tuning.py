@@ -22,8 +22,8 @@ class BayesianTuning(Table):
     failures: Range = (4.0, 0.7)  # (a, b) that halve the radius
     resolution: Share = 0.2  # of the radius: nearer to a known point, a gain must be likely
     # Global steps
-    global_gains: Range = (1e-6, 3e-3)  # as local gains fall through this range, they take over
-    global_steps: Range = (20.0, 2.0)  # (a, b) in a row without a gain above that range
+    global_gains: Range = (1e-4, 3e-2)  # as local gains fall through this range, they take over
+    global_steps: Range = (20.0, 1.0)  # (a, b) in a row without a gain above that range
     global_radius: Range = (0.1, 0.6)
     global_spacing: Fraction = 0.03
     # The model

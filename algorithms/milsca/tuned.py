@@ -154,7 +154,7 @@ class TunedMILSCA(Algorithm):
         return self._settings.sample or max(self.task.dimension + 2, self.task.workers // 2)
 
     def _hand_over(self, opening: BayesianSearch) -> None:
-        """The first run goes on with an unfinished descent, or else starts wide to leave a basin."""
+        """The first run goes on with an unfinished descent, or starts wide to leave a basin."""
         self._opening, self._opening_best = None, opening.population()
         self.allocation_weight = self._tuning.converging_allocation_weight
         unfinished = not (opening.settled or self.task.noisy)

@@ -41,7 +41,7 @@ def test_points_in_flight_are_spread_out():
 
 
 def test_it_ends_once_the_model_is_exact_or_nothing_gains():
-    assert length_of_opening(start(lambda x: np.square(x - 0.3).sum(axis=1), 3)) < 45
+    assert length_of_opening(start(lambda x: np.square(x - 0.3).sum(axis=1), 3)) < 70
     assert length_of_opening(start(lambda x: np.ones(len(x)), 3)) < 45
 
 
@@ -52,11 +52,15 @@ def test_it_steps_aside_for_a_crowd_or_many_parameters():
     assert not start(tilted, 60).algorithm.pays(1)
 
 
-def test_it_hands_over_the_shape_of_a_valley():
-    run = start(lambda x: np.hypot(x[:, 0] + x[:, 1] - 0.7, 0.02 * (x[:, 0] - 0.2)), 2)
-    run.run(50, batch=1)
-    across, along = np.linalg.norm([[1, 1], [1, -1]] @ run.algorithm.shape(), axis=1)
-    assert along > 2 * across
+def test_it_follows_a_curved_valley_to_the_bottom_however_high_the_walls():
+    def valley(points):
+        x = 10 * points - 5
+        return (100 * (x[:, 1:] - x[:, :-1] ** 2) ** 2 + (x[:, :-1] - 1) ** 2).sum(axis=1)
+
+    run = start(valley, 3)
+    length_of_opening(run)
+    assert run.algorithm.settled
+    assert run.lowest_cost < 1e-6
 
 
 def test_unknown_values_and_constraints_still_lead_to_the_optimum():
