@@ -64,8 +64,10 @@ class BayesianSearch(Algorithm):
         """Whether it is at the bottom of a basin. A long descent is given longer to finish."""
         tuning = self._tuning
         patience = self._count(tuning.patience) + tuning.patience_share * self._asked
-        idle = self._idle_steps > patience + 2 * len(self._pending)
-        return idle and not (self.task.noisy or self._global_share())
+        if self.task.noisy or self._idle_steps <= patience + 2 * len(self._pending):
+            return False
+        promising = self._local_gain > tuning.global_gains[1] or self._global_share() > 0
+        return not (promising and self._can_model())
 
     @property
     def mostly_given(self) -> bool:

@@ -60,7 +60,7 @@ def test_it_follows_a_curved_valley_to_the_bottom_however_high_the_walls():
     run = start(valley, 3)
     length_of_opening(run)
     assert run.algorithm.settled
-    assert run.lowest_cost < 1e-6
+    assert run.algorithm.best.lowest_cost < 1e-6
 
 
 def test_unknown_values_and_constraints_still_lead_to_the_optimum():
