@@ -117,6 +117,7 @@ def test_a_table_of_scores_ends_with_their_verdict(command):
     assert last.startswith("Together: No clear winner") and "too few seeds" in last
 
 
+@pytest.mark.slow
 def test_fronts_are_ranked_by_hypervolume_on_one_scale(command):
     """Each run's front is all that it found, so on a scale of its own each would look complete."""
     Path("pair.py").write_text("f = lambda x: [x[0] + x[1], 1e6 * (x[0] - x[1])]")
@@ -131,6 +132,16 @@ def test_fronts_are_ranked_by_hypervolume_on_one_scale(command):
     assert 0.71 / 1.21 > long["median"] > 0.4 > short["median"]
     assert told.splitlines()[-1].startswith("budget=150 wins: its median hypervolume is 0.")
     assert "of which 0 are still to do" in command("compare", file)[2]
+
+
+def test_built_in_fronts_have_a_hypervolume_alone_and_a_score_in_a_group(command):
+    file = write(
+        'problems = ["front/spring/i1", "front/spring/i{1..2}"]\nseeds = 1\ntracking = false\n'
+        "settings = {workers = 32, budget = 20}"
+    )
+    status, output, told = command("compare", file)
+    assert status == 0, told
+    assert "i1: final hypervolume" in output and "i{1..2}: final score" in output
 
 
 def test_a_noisy_comparison_draws_estimates_all_along(command):

@@ -84,6 +84,13 @@ def test_with_no_feasible_run_none_is_best():
     assert "no feasible point" in chart([ranked]).axes[0].get_title()
 
 
+def test_scores_of_zero_name_no_best_either():
+    runs = [Run(s, "both", name, 0, {}, None) for s in "ab" for name in ("spring", "speed-reducer")]
+    groups = make_groups(runs, [RunOutcome(Trace([], [], []), None, 1.0, 1.0, 5, [])] * 4)
+    assert standings(groups[0]) == [("a", "infeasible"), ("b", "infeasible")]
+    assert conclusion(groups, None) == ["No run found a feasible point, so no set-up is best."]
+
+
 def test_where_most_runs_are_infeasible_those_that_are_not_count():
     ranked = group({"never": ([np.inf] * 5, 1), "seldom": ([1.0, 2.0] + [np.inf] * 3, 1)})
     assert standings(ranked) == [("seldom", "best"), ("never", "infeasible")]

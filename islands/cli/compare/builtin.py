@@ -13,10 +13,17 @@ from islands.errors import InputError
 CATALOGUE = "experiments.problems:load"
 
 
+class KnownFront(Protocol):
+    names: list[str]
+
+    def share(self, objectives: Floats) -> float: ...
+
+
 class Problem(Protocol):
     objective: Callable[[Any], Any]
     space: Any
     truth: Callable[[Any], float] | None  # the objective without its noise, if it has any
+    front: KnownFront | None  # with one, a value is the share of its hypervolume that is missing
 
     def score(self, values: ArrayLike) -> Floats: ...
 

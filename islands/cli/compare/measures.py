@@ -71,7 +71,8 @@ def _group(name: str, members: Members) -> Group:
     samples: dict[str, list[Sample]] = {}
     for run, outcome in members:
         losses = np.append(0.0 if measure == "score" else np.inf, loss(run, outcome))
-        sample = Sample(np.array(outcome.trace.times), losses, outcome.seconds)
+        times = np.array(outcome.trace.times)
+        sample = Sample(times, losses, outcome.seconds, feasible=len(times) > 0)
         samples.setdefault(run.setup, []).append(sample)
     tolerance = first.tie or TOLERANCES.get(measure) or _value_tolerance(outcomes)
     return Group(name, measure, sign, samples, tolerance)

@@ -95,7 +95,7 @@ def _prefixes(groups: list[Group]) -> list[str]:
 
 def _table(group: Group, escape: Callable[[str], str]) -> str:
     def number(value: float) -> str:
-        return format(value, ".3f" if group.scored else ".6g") if math.isfinite(value) else "-"
+        return format(value, group.digits) if math.isfinite(value) else "-"
 
     def cells(row: Row) -> dict[str, str]:
         return {

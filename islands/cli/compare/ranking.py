@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -17,11 +17,12 @@ LEVEL = 0.05  # of significance
 
 @dataclass(frozen=True)
 class Sample:
-    """One run. Less loss is better, and it is infinite while there is no feasible point."""
+    """One run. Less loss is better. But for a score, it is infinite while no point is feasible."""
 
     times: Floats
     losses: Floats  # before the first of the times, and from each on
     seconds: float
+    feasible: bool
 
     def at(self, times: ArrayLike) -> Floats:
         return self.losses[np.searchsorted(self.times, times, side="right")]
@@ -62,6 +63,7 @@ class Group:
         self.name, self.measure, self.samples, self.tolerance = name, measure, samples, tolerance
         self._sign = sign
         self.scored = measure == "score"
+        self.digits = ".3f" if self.scored else ".6g"
         self.average = "mean" if self.scored else "median"
         self._finals = {s: np.array([run.losses[-1] for run in own]) for s, own in samples.items()}
         self.size = len(next(iter(samples.values())))  # runs of each set-up
@@ -72,7 +74,9 @@ class Group:
         self._merged = dict(zip(samples, merged, strict=True))
         ranks = stats.rankdata(merged).reshape(merged.shape).mean(axis=1)
         levels = _merge_ties(np.array([*self.typical.values()]), tolerance)
-        self._order = {s: key for s, *key in zip(samples, levels, ranks, strict=True)}
+        self._feasible = {s: sum(run.feasible for run in own) for s, own in samples.items()}
+        misses = [-count for count in self._feasible.values()]
+        self._order = {s: key for s, *key in zip(samples, levels, ranks, misses, strict=True)}
         self._leader = min(samples, key=self._order.__getitem__)
 
     def shown(self, losses: ArrayLike) -> Floats:
@@ -95,6 +99,7 @@ class Group:
             setup
             for setup in self.samples
             if self.typical[setup] <= self.typical[self._leader] + self.tolerance < math.inf
+            and self._feasible[setup]
             and against_leader.get(setup, 1.0) >= LEVEL
         ]
         tied.sort(key=lambda setup: _quantile(self._seconds_to_best(setup), 0.5).item())
@@ -119,7 +124,7 @@ class Group:
     def _row(self, setup: str, tied: bool, p: float | None) -> Row:
         finals, runs = self._finals[setup], self.samples[setup]
         lower, median, upper = np.sort(self.shown(_quantile(finals, [0.25, 0.5, 0.75]))).tolist()
-        feasible = int(np.count_nonzero(finals < math.inf))
+        feasible = self._feasible[setup]
         standing: Literal["best", "tie", "unclear", "worse", "infeasible"]
         if not feasible:
             standing = "infeasible"
@@ -145,8 +150,10 @@ class Group:
         if self.goal == math.inf:
             return math.inf
         times = np.unique(np.concatenate([run.times for run in self.samples[setup]]))
-        average = Sample(times, self.band(setup, np.append(-1.0, times))[1], self.length(setup))
-        return average.seconds_to(self.goal + self.tolerance)
+        losses = self.band(setup, np.append(-1.0, times))[1]
+        return replace(self.samples[setup][0], times=times, losses=losses).seconds_to(
+            self.goal + self.tolerance
+        )
 
     def _seconds_to_best(self, setup: str) -> Floats:
         """For each run. On unlike problems, the best is the leader's result on the same one."""

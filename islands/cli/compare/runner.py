@@ -117,7 +117,9 @@ class Runner:
         if builtin is None:
             source = Experiment.read(self.base / run.problem)
         else:
-            source = Experiment({"noisy": builtin.truth is not None}, self.base)
+            objectives = builtin.front and builtin.front.names
+            own = {"noisy": builtin.truth is not None, "objectives": objectives}
+            source = Experiment(own, self.base)
         values = changed(source.values, run.settings) | QUIET | {"address": None, "backend": "ray"}
         experiment = Experiment(values, source.folder)
         settings = self._with_seed_and_clock(run, experiment.settings())

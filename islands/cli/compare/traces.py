@@ -26,7 +26,9 @@ def traced(
         fronts = {step: log.minimized(log.front(len(given) + step)).tolist() for step in steps}
         steps = [step for step in steps if fronts[step]]
         times = [float(finished[step - 1]) for step in steps]
-        return Trace(times, steps, []), [fronts[step] for step in steps]
+        known = builtin and builtin.front
+        missing = [1 - known.share(np.array(fronts[step])) for step in steps] if known else []
+        return Trace(times, steps, missing), [fronts[step] for step in steps]
     if not log.noisy:
         start = log.sign * log.table["value"][given[log.feasible(given)]].astype(float)
         return Trace.of(finished, np.minimum(analysis.costs, start.min(initial=math.inf))), None

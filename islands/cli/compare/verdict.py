@@ -48,7 +48,7 @@ def verdict(group: Group) -> Verdict:
 def _by_time(group: Group, first: Row, tied: list[Row], rest: list[Row]) -> Verdict:
     names = _listed([row.setup for row in (first, *tied)])
     level = group.shown(group.typical[first.setup])
-    tie = f"{names} tie at a {group.average} {group.measure} of {level:.6g}"
+    tie = f"{names} tie at a {group.average} {group.measure} of {level:{group.digits}}"
     tie += "" if group.scored else f" (to within {group.tolerance:.1g})"
     if rest:
         tie += f", {_margin(group, first, rest[0])} (p = {rest[0].p:.2g})"
@@ -69,7 +69,7 @@ def seconds(count: float) -> str:
 def _result(group: Group, row: Row) -> str:
     if (loss := group.typical[row.setup]) == math.inf:
         return f"it is feasible in {row.feasible} of {group.size} runs"
-    return f"its {group.average} {group.measure} is {group.shown(loss):.6g}"
+    return f"its {group.average} {group.measure} is {group.shown(loss):{group.digits}}"
 
 
 def _margin(group: Group, first: Row, rival: Row) -> str:
@@ -85,7 +85,7 @@ def _doubt(group: Group, p: float) -> str:
     if group.size >= group.runs_needed:
         return f"that may be chance (p = {p:.2g})"
     return (
-        f"too few seeds were run to show any difference ({group.size} for each set-up, "
+        f"too few seeds were run to show any difference ({group.size} runs of each set-up, "
         f"where it takes at least {group.runs_needed})"
     )
 
