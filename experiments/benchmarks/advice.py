@@ -12,13 +12,15 @@ import islands
 from experiments.benchmarks.runner import Count
 from experiments.benchmarks.scores import print_table
 from experiments.benchmarks.small import SUITES
-from experiments.problems import load
-from islands.analysis.advice import NO, PERHAPS, UNKNOWN, YES, least_gain
+from experiments.problems import fronts, load
+from islands.analysis.advice import FRONT_MATTERS, NO, PERHAPS, UNKNOWN, YES, least_gain
 from islands.analysis.diagnosis import RunAnalysis
+from islands.analysis.front import Scale
 from islands.cli.compare.parallel import in_processes
 from islands.problem.space import Space
 
 FIRST_BUDGET, DOUBLINGS = 12.5, 4  # evaluations for each parameter
+FRONT_DOUBLINGS = 2
 FAMILIES = ("bbob-2", "bbob-5", "smooth", "constrained", "noisy", "mixed")
 REAL_TUNING = ["lynx-hare", "fm-sound", "fit/osborne/i1"]
 REAL_HELD_OUT = ["hymod", "fit/hymod", "cassini1"]
@@ -28,6 +30,7 @@ def run(
     *,
     repeats: Count = 2,
     tuning: bool = False,
+    several: bool = False,
     processes: Count = 1,
     cache: Path = Path(".benchmarks/advice"),
 ) -> None:
@@ -39,12 +42,14 @@ def run(
         Runs of each problem, each with its own seed and instance.
     tuning
         Use the problems that the rule was tuned on, in place of those held out.
+    several
+        Use problems with several objectives, and stop at 50 evaluations a parameter.
     processes
         Runs at once.
     cache
         Where the runs are kept. Delete it when the search has changed.
     """
-    runs = [(name, seed) for seed in range(repeats) for name in problems(tuning, seed)]
+    runs = [(name, seed) for seed in range(repeats) for name in problems(tuning, several, seed)]
     counts = sum(in_processes(processes, partial(_outcomes, cache), runs), Counter[Any]())
     rows, hits = [], 0
     for verdict in (YES, PERHAPS, NO, UNKNOWN):
@@ -57,7 +62,9 @@ def run(
     print_table(title, ["Advice", "Times given", "Doubling gained"], rows)
 
 
-def problems(tuning: bool, repeat: int) -> list[str]:
+def problems(tuning: bool, several: bool, repeat: int) -> list[str]:
+    if several:
+        return [f"front/{n}/i{repeat + 1}" for n in (fronts.TUNING if tuning else fronts.HELD_OUT)]
     patterns = [p for f in FAMILIES for p in (SUITES[f].tuning if tuning else SUITES[f].held_out)]
     names = [pattern.format(repeat + (1 if tuning else 6)) for pattern in patterns]
     return names + (REAL_TUNING if tuning else REAL_HELD_OUT)
@@ -67,9 +74,11 @@ def stages(cache: Path, name: str, seed: int) -> list[islands.Result]:
     """One run as it stood at each budget. Each stage resumes a copy of the last."""
     problem = load(name)
     first = math.ceil(FIRST_BUDGET * Space.of(problem.space).dimension)
-    folders = [cache / f"{name.replace('/', '-')}-s{seed}" / str(n) for n in range(DOUBLINGS + 1)]
+    doublings = FRONT_DOUBLINGS if problem.front else DOUBLINGS
+    folders = [cache / f"{name.replace('/', '-')}-s{seed}" / str(n) for n in range(doublings + 1)]
     options: dict[str, Any] = {"backend": "inline", "tracking": False, "progress": False}
     options |= {"seed": seed, "noisy": problem.truth is not None}
+    options["objectives"] = problem.front and problem.front.names
     for stage, folder in enumerate(folders):
         if not folder.exists():
             shutil.rmtree(draft := folder.with_name("draft"), ignore_errors=True)
@@ -86,7 +95,11 @@ def _outcomes(cache: Path, entry: tuple[str, int]) -> Counter[tuple[str, bool]]:
     truth, counts = load(entry[0]).truth, Counter[tuple[str, bool]]()
     for before, after in itertools.pairwise(stages(cache, *entry)):
         gained = after.success
-        if before.success:
+        if before.success and before.log.objectives:
+            old, new = (run.log.minimized(run.log.front()) for run in (before, after))
+            volume = Scale.around(new).hypervolume
+            gained = volume(old) < (1 - FRONT_MATTERS) * volume(new)
+        elif before.success:
             gain = truth(before.x) - truth(after.x) if truth else before.fun - after.fun
             gained = gain > least_gain(before)
         counts[RunAnalysis(before).advice.verdict, bool(gained)] += 1
