@@ -43,7 +43,7 @@ def run(
     tuning
         Use the problems that the rule was tuned on, in place of those held out.
     several
-        Use problems with several objectives, and stop at 50 evaluations a parameter.
+        Use problems with several objectives, at the first two budgets.
     processes
         Runs at once.
     cache
