@@ -46,7 +46,8 @@ def test_the_plots_show_the_run_in_the_users_sign():
     assert titles == {"stages": "best on the high bound", "rate": "", r"\$\kind\$": ""}
     (stages,) = (axes for axes in result.plot("slices").axes if axes.get_xlabel() == "stages")
     x, change = stages.lines[0].get_data()
-    assert change == pytest.approx(x - 8, abs=0.3)
+    drawn = np.isfinite(change)
+    assert drawn.sum() > 1 and change[drawn] == pytest.approx(x[drawn] - 8, abs=0.3)
     with pytest.raises(islands.InputError, match=", ".join(PLOTS)):
         result.plot("everything")
 

@@ -83,6 +83,9 @@ def _slice(run: RunAnalysis, ranges: Ranges, variable: Variable, axes: Axes) -> 
     points = ranges.line(variable, np.union1d(positions, [start]))
     x, rows = np.unique(ordinates(points), return_index=True)
     mean, deviation = ranges.change(points[rows])
+    if cells and ranges.model:  # two levels say nothing about the curvature beyond them
+        seen = ordinates(ranges.model.points)
+        deviation[(x < np.nanmin(seen)) | (x > np.nanmax(seen))] = np.nan
     several = len(ranges.tolerances) > 1
     unit = np.array(list(log.signs.values())) if several else log.sign * ranges.tolerances
     for column, (y, band) in enumerate(zip(mean.T, DEVIATIONS * deviation.T, strict=True)):
