@@ -43,7 +43,7 @@ class Candidates(NamedTuple):
 class Acquisition:
     """`offer` candidates, then `take` the best. It keeps the best one for each face of the front.
 
-    They are compared by the expected maximin improvement (Svenson and Santner 2016), times the
+    They are compared by the expected maximin improvement (Svenson and Santner 2010), times the
     chance of being feasible, and taken by the gain in hypervolume.
     """
 
@@ -137,7 +137,7 @@ class Acquisition:
     def descend(self, start: Floats, weights: Floats | None = None) -> Floats:
         """On the model, lower the weighted sum of the objectives, or else all of them alike.
 
-        That is Pascoletti and Serafini's problem. Sampling would miss valleys and corners.
+        The latter follows Pascoletti and Serafini 1984. Sampling would miss valleys and corners.
         """
         from scipy.linalg import block_diag
         from scipy.optimize import minimize

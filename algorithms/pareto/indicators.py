@@ -15,7 +15,7 @@ def chebyshev(gaps: Floats) -> Floats:
 
 
 def maximin(points: Floats, front: Floats) -> tuple[Floats, Ints]:
-    """By how much each point could worsen in all objectives before it is dominated (Balling 2003).
+    """By how much each point could worsen in all objectives before it is dominated.
 
     Also a number for the face of the front that it would meet there.
     """
