@@ -138,6 +138,29 @@ def test_the_largest_float_may_be_a_penalty():
     assert len(result.front) == 4 and 0 < result.hypervolume < np.inf
 
 
+@pytest.mark.parametrize("penalty", [20, 1e9])
+def test_a_penalty_does_not_move_the_balanced_point(penalty):
+    points = [(1 + t, 1 - t) for t in np.linspace(0, 1, 5)]
+    result = told(*points, *[(0, penalty)] * 6)
+    assert len(result.front) == 11 and result.fun == {"mass": 1.5, "stiffness": 0.5}
+
+
+def test_a_common_scale_leaves_out_penalties_but_not_a_far_part_of_the_front():
+    points = np.array([[1, 4], [2, 3], [3, 2], [50, 1], [0, 1e9]])
+    assert Scale.around(points).extent == pytest.approx(1.1 * np.array([49, 3]))
+
+
+@pytest.mark.parametrize(
+    "worst",
+    [[(1e9, 1e9)] * 10, [(0, 1e9)] * 10, [(3.0**n, 3.0**n) for n in range(3, 13)]],
+    ids=["penalties", "penalties in one", "heavy tails"],
+)
+def test_huge_first_values_do_not_hide_later_gains(worst):
+    first = [(2 + t, 3 - t) for t in np.linspace(0, 1, 10)]
+    before, after = hypervolume_curve(told(*worst, *first, (2, 2)).log, [20, 21])
+    assert after.hypervolume > 1.05 * before.hypervolume
+
+
 def test_the_estimated_hypervolume_is_near_the_exact_one():
     points = moocore.generate_ndset(60, 6, "concave-sphere", seed=1)
     scale = Scale.around(points)
@@ -187,10 +210,11 @@ def test_patience_counts_from_the_last_gain_of_the_front():
         stagnation.observe(Results.of(range(len(f)), f[:, :1], f[:, 0], None, f), 0, np.inf)
         return stagnation.evaluations
 
-    assert after((0, 1), (1, 0), (2, 2)) == 1
+    assert after((-1, 1e9), (0, 2), (0, 1), (1, 0)) == 0  # a penalty hides no gain
+    assert after((2, 2)) == 1
     assert after((0.5, 0.5), (0.6, 0.6)) == 1
     assert after((0.495, 0.495), (-0.001, 1)) == 3
-    assert after((0.485, 0.5)) == 0
+    assert after((0.48, 0.5)) == 0
     flat = search(lambda p: np.round(beam(p)), patience=15, budget=500)
     assert flat.reason == "patience"
 

@@ -251,7 +251,11 @@ def check_front(problem, result, points):
         assert (np.diff([step.hypervolume for step in curve]) > -1e-9).all()
 
 
-@settings(max_examples=150, phases=["generate"])
-@given(runs())
-def test_every_run_is_right(run):
-    check(*run)
+@pytest.mark.parametrize("examples", [60, pytest.param(150, marks=pytest.mark.slow)])
+def test_every_run_is_right(examples):
+    @settings(max_examples=examples, phases=["generate"])
+    @given(runs())
+    def each(run):
+        check(*run)
+
+    each()

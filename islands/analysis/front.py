@@ -14,10 +14,12 @@ import numpy as np
 
 from islands.algorithms.core.domain import Floats, Ints, Mask
 from islands.algorithms.core.results import LARGE
+from islands.algorithms.pareto.outliers import ordinary, outlier_limits
 from islands.journal.log import Purpose, RunLog
 
 MARGIN = 0.1  # of the extent, so that the ends of a front count
 SCALE_SAMPLE = 20  # the first feasible evaluations, which fix a run's scale
+PENALTY_GAP = 100.0  # what lies beyond adds no volume, so it must be no real part of the front
 # The exact volume takes O(n log n) up to here. Beyond, it is estimated along fixed directions.
 MOST_EXACT, DIRECTIONS = 3, 4096
 STEP_GROWTH = 1.1
@@ -39,8 +41,9 @@ class Scale:
 
     @classmethod
     def around(cls, points: Floats) -> Self:
-        """From the ideal to the nadir of these points' front. Pool runs to compare them."""
-        front = moocore.filter_dominated(points)
+        """From the ideal to the nadir of their front, penalties aside. Pool runs to compare."""
+        front = moocore.filter_dominated(_bounded(points))
+        front = front[ordinary(front, PENALTY_GAP)]
         return cls.between(front.min(axis=0), front.max(axis=0))
 
     def __call__(self, points: Floats) -> Floats:
@@ -65,7 +68,9 @@ class Step(NamedTuple):
 
 def balanced_member(log: RunLog, front: Ints) -> int:
     """The ticket whose worst objective, as a share of the front's extent, is nearest its best."""
-    points = log.minimized(front)
+    points = _bounded(log.minimized(front))
+    kept = ordinary(points)
+    front, points = front[kept], points[kept]
     scaled = Scale.between(points.min(axis=0), points.max(axis=0))(points)
     return int(front[np.lexsort((scaled.sum(axis=1), scaled.max(axis=1)))[0]])
 
@@ -79,9 +84,12 @@ def run_scale(log: RunLog) -> Scale | None:
     """The run's own, from its first points, so that a hypervolume once shown stays true."""
     if not len(points := _bounded(log.minimized(_first_feasible(log)))):
         return None
-    # Their front alone may be one point, and their worst values may be penalties.
-    nadir = moocore.filter_dominated(points).max(axis=0)
-    return Scale.between(points.min(axis=0), np.maximum(nadir, np.quantile(points, 0.75, axis=0)))
+    best, front = points.min(axis=0), moocore.filter_dominated(points)
+    nadir = np.where(front <= outlier_limits(points), front, best).max(axis=0)
+    # Their front may be one point. The upper quartile may be a penalty, or far out in a heavy tail.
+    lower = np.array([np.quantile(np.unique(f), 0.25, method="higher") for f in points.T])
+    upper = np.minimum(np.quantile(points, 0.75, axis=0), best + 4 * (lower - best))
+    return Scale.between(best, np.maximum(nadir, upper))
 
 
 def hypervolume(log: RunLog, front: Ints) -> float:

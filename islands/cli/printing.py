@@ -83,7 +83,7 @@ def _print_front(console: Console, result: Result, values: list[tuple[str, str]]
         console.print(_grid(rows))
         return
     size = [
-        ("front", f"{len(front):,} points"),
+        ("front", f"{len(front):,} point{'s' * (len(front) > 1)}"),
         ("hypervolume", number(result.hypervolume or 0, 6)),
     ]
     table = Table(

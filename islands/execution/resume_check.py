@@ -23,9 +23,8 @@ NOISE_RANGES = 20
 NEIGHBOUR_RANGES = 1.5  # of the nearest records: about six standard deviations of their noise
 SAMPLE = 32  # the first results, which show the scale of the values and whether they are coarse
 SOLVER_TOLERANCE = 0.01  # the most, relative, that a solver's start may change a result by
-DIGEST = slice(
-    1, 3
-)  # among the numbers compared: the value, these, further objectives, constraints
+# The numbers compared are the value, these, any further objectives, and the constraints.
+DIGEST = slice(1, 3)
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,7 @@ class ResumeCheck:
         """How the objective has changed here, if it has; and whether noise may explain that."""
         # The search beside the check may find more constraints, which this point need not give.
         recorded = self._recorded(np.array([ticket]))[0, : len(scale)]
-        again, now = Reevaluation(recorded, NOISE_RANGES, scale), ""
+        again, before, now = Reevaluation(recorded, NOISE_RANGES, scale), self._show(recorded), ""
         reach, beyond = self._noise_bound(ticket, tickets, scale), False
         for _ in range(MOST_DRAWS):
             outcomes = yield ticket
@@ -119,14 +118,11 @@ class ResumeCheck:
                 digest = recorded[DIGEST]
             fresh = np.array([outcomes.values[0], *digest, *further, *constraints])
             fresh = np.append(fresh, [math.nan] * (len(recorded) - len(fresh)))
-            now = (
-                self._show(fresh)
-                if outcomes.statuses[0] == Status.OK
-                else detail.get("error", "NaN")
-            )
-            if outcomes.statuses[0] != Status.OK or len(fresh) > len(recorded):
+            worked = outcomes.statuses[0] == Status.OK
+            now = self._show(fresh) if worked else detail.get("error", "NaN")
+            if not worked or len(fresh) > len(recorded):
                 continue
-            now += " with other residuals" * (now == self._show(recorded))
+            now += " with other residuals" * (now == before)
             differs, beyond = (
                 again.differences(fresh),
                 bool((np.abs(fresh - recorded) > reach).any()),
@@ -142,9 +138,7 @@ class ResumeCheck:
                 points = self._log.space.encode(self._log.table["x"][[ticket, *others]])
                 yield int(others[np.abs(points[1:] - points[0]).sum(axis=1).argmax()])
         where = point(self._log.space.arguments.one(self._log.table["x"][ticket]))
-        change = (
-            f"the objective has changed: at {where} it gave {self._show(recorded)}, and now {now}"
-        )
+        change = f"the objective has changed: at {where} it gave {before}, and now {now}"
         return change, again.noisy and not beyond
 
     def _noise_bound(self, ticket: int, tickets: Ints, scale: Floats) -> Floats:
@@ -166,13 +160,9 @@ class ResumeCheck:
 
     def _show(self, numbers: Floats) -> str:
         shown, names = np.delete(numbers, DIGEST).tolist(), self._log.signs
-        value, constraints = (
-            dict(zip(names, shown, strict=False)) or shown[0],
-            shown[len(names) or 1 :],
-        )
-        return (
-            f"{value!r} with the constraints {brief(constraints)}" if constraints else repr(value)
-        )
+        value = repr(dict(zip(names, shown, strict=False)) or shown[0])
+        constraints = shown[len(names) or 1 :]
+        return f"{value} with the constraints {brief(constraints)}" if constraints else value
 
 
 def _digest(residuals: Vector | None) -> Floats:

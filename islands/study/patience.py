@@ -46,7 +46,8 @@ class Stagnation:
             return False
         self._front = moocore.filter_dominated(np.vstack([self._front, point]))
         # A few far ends, such as penalties, would hide every gain between them.
-        low, high = np.quantile(self._front, [0.1, 0.9], axis=0, method="nearest")
+        distinct = map(np.unique, self._front.T)
+        low, high = np.transpose([np.quantile(f, [0.1, 0.9], method="lower") for f in distinct])
         self._least_gain = np.maximum(FRONT_GAIN * (high - low), ROUNDING * np.abs(low))
         return True
 
