@@ -4,6 +4,7 @@ import moocore
 import numpy as np
 
 from islands.algorithms.core import Floats, Mask, Results, Task
+from islands.algorithms.pareto.outliers import penalized
 
 MAX_FRONT, MAX_OTHERS = 2_000, 1_500
 TRADE_OFF = 1e-3  # a point that gains less than this for each unit that it loses sets no scale
@@ -18,6 +19,8 @@ class Archive:
         self._added: list[Results] = []
         none = Results.of([], np.empty((0, d)), [], objectives=np.empty((0, k)))
         self.front = self.others = none  # the others are the latest that are not on the front
+        # Among the others. One such as (0, 1e9) stands for a failure, though nothing dominates it.
+        self.penalties = np.empty(0, bool)
         self.members = none  # the front, and while that is small the next best
         self.ideal, self.span = np.zeros(k), np.ones(k)
         self.count = 0  # of all that have been added
@@ -33,11 +36,13 @@ class Archive:
     def update(self) -> None:
         if not self._added:
             return
-        both, self._added = Results.join([self.front, *self._added]), []
-        kept = both.feasible
-        kept[kept] = moocore.is_nondominated(objectives(both)[kept])
-        self.front = both[kept]
-        self.others = Results.join([self.others, both[~kept]])[-MAX_OTHERS:]
+        known, self._added = Results.join([self.others, self.front, *self._added]), []
+        penalties = penalized(objectives(known))
+        kept = known.feasible & ~penalties
+        kept[: len(self.others)] &= self.penalties  # the rest of them have lost already
+        kept[kept] = moocore.is_nondominated(objectives(known)[kept])
+        rest = np.flatnonzero(~kept)[-MAX_OTHERS:]
+        self.front, self.others, self.penalties = known[kept], known[rest], penalties[rest]
         self.members = self.best(self._least)
         self._rescale()
         if len(self.front) > MAX_FRONT:
@@ -56,7 +61,7 @@ class Archive:
         """The front, filled up to `least` by rank of dominance, and then by violation."""
         if len(self.front) >= least:
             return self.front
-        others = self.others[~self.others.failed]
+        others = self.others[~(self.others.failed | self.penalties)]
         ranks = others.costs.copy()
         ranks[others.feasible] = moocore.pareto_rank(objectives(others)[others.feasible])
         rows = np.argsort(ranks, kind="stable")[: least - len(self.front)]

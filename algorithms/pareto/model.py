@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from islands.algorithms.bayesian.model import CHOICE_DISTANCE, MAX_COLUMNS
-from islands.algorithms.core import Floats, Ints, Mask, Results, Task
-from islands.algorithms.core.results import INFEASIBLE, LARGE
-from islands.algorithms.pareto.archive import objectives
+from islands.algorithms.core import Floats, Ints, Mask, Task
+from islands.algorithms.pareto.archive import Archive, objectives
+from islands.algorithms.pareto.outliers import extreme
 from islands.algorithms.pareto.tuning import ParetoTuning
 from islands.algorithms.surrogates.base import group_columns
 from islands.algorithms.surrogates.gaussian_process import GaussianProcess, Kernel
@@ -20,7 +20,6 @@ from islands.algorithms.surrogates.inverse_distance import InverseDistance
 OBJECTIVE_BENDS = np.array([[1e-9], [1.0], [10.0]])
 CONSTRAINT_BENDS = np.vstack([OBJECTIVE_BENDS, [[-1.0], [-10.0]]])
 MAX_GAP = 1e12
-PENALTY_GAP = 1e5  # median gaps
 
 
 @dataclass(frozen=True)
@@ -67,14 +66,6 @@ class WarpedProcess:
         return self.origin + self.unit * grown, self.unit * self.size * (1 + grown)
 
 
-def _penalties(outputs: Floats) -> Mask:
-    """Which are so far above the rest of their column that they stand for a failure."""
-    ranked, counts = np.sort(outputs, axis=0), (outputs <= LARGE).sum(axis=0)
-    lowest, median = ranked[[0 * counts, counts // 2], np.arange(len(counts))].clip(max=INFEASIBLE)
-    limits = np.where(median > lowest, median + PENALTY_GAP * (median - lowest), LARGE)
-    return (outputs > np.maximum(limits, lowest)) & (outputs < np.inf)
-
-
 def _working_box(points: Floats, failed: Mask) -> Floats:
     """The cube, drawn back from each face on which all points have failed, as at a zero area."""
     faces, working = np.array([[0.0], [1.0]]), points[~failed]
@@ -102,9 +93,9 @@ class Model:
         self.known = self._origin  # the coordinates of evaluated points nearby
         self.risk: InverseDistance | None = None  # of failure, if there is one nearby
 
-    def fit(self, data: Results, centre: Floats, count: int) -> None:
-        """`count` is that of all evaluations so far."""
+    def fit(self, archive: Archive, centre: Floats) -> None:
         tuning, k = self._tuning, self._task.objectives
+        data, count = archive.data, archive.count
         self._origin = self._features(centre[None])
         offsets = self._features(data.points) - self._origin
         squares = np.einsum("ij,ij->i", offsets, offsets)
@@ -117,10 +108,11 @@ class Model:
         if steps:
             self._refit_at = count + max(2, tuning.refit_share * count)
         outputs = np.hstack([objectives(data), data.constraints])
-        penalties = _penalties(outputs)
+        penalties = extreme(outputs)
+        penalties[:, :k] |= np.pad(archive.penalties, (len(archive.front), 0))[order, None]
         known, failed = (outputs < np.inf) & ~penalties, data.failed | penalties.any(axis=1)
         violated = k + np.flatnonzero(((outputs > 0) & (outputs < np.inf))[:, k:].any(axis=0))
-        groups = [[column] for column in range(k)] if data.feasible.any() else []
+        groups = [[column] for column in range(k)] if len(archive.front) else []
         self._parts = []
         for columns in groups + group_columns(known, violated):
             rows = self._select(np.flatnonzero(known[:, columns[0]]))

@@ -84,7 +84,7 @@ class ParetoSearch(ArchiveSearch):
 
     def model_around(self, centre: Floats) -> Acquisition:
         archive = self.archive
-        self._model.fit(archive.data, centre, archive.count)
+        self._model.fit(archive, centre)
         acquisition = Acquisition(self.task, self.tuning, self._model, archive, self._trust)
         oldest = archive.count - FORECAST_LIFE[0] - FORECAST_LIFE[1] * self.task.workers
         self._pending = {key: entry for key, entry in self._pending.items() if entry[0] > oldest}

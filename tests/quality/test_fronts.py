@@ -91,11 +91,11 @@ def test_searches_for_one_objective_take_part_through_a_scalarization(algorithms
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("broken", [(np.nan, np.nan), (1e12, 1e12)])
+@pytest.mark.parametrize("broken", [(np.nan, np.nan), (1e12, 1e12), (100, 100), (-1, 1e9)])
 def test_it_keeps_away_from_failures_and_penalties(broken, seed):
     result = search(lambda x: concave(x) if x[1] > 0.25 and x[0] > 0 else broken, seed=seed)
     assert farthest(result, CONCAVE) < 0.05
-    assert (result.history["a"] < 9).mean() > 0.7
+    assert (result.history["b"] < 9).mean() > 0.7
 
 
 @pytest.mark.slow

@@ -54,6 +54,21 @@ def test_a_far_end_that_gains_next_to_nothing_does_not_set_the_scale():
     assert archive_of(evaluated([*line, [-1e-9, 50]])).span == pytest.approx([1, 1])
 
 
+def test_a_repeated_penalty_is_no_member():
+    line = [[t, 1 - t] for t in np.linspace(0, 1, 5)]
+    archive = archive_of(evaluated([*line, [-1, 100], [-2, 100]]))
+    assert archive.best(10).ids.tolist() == [0, 1, 2, 3, 4]
+    assert archive.span == pytest.approx([1, 1])
+
+
+def test_a_far_price_returns_to_the_front_once_the_others_recur_too():
+    prices = [[1, 4], [2, 3], [3, 2], [100, 1]]
+    archive = archive_of(evaluated([*prices, prices[-1]]))
+    archive.add(evaluated(np.add(prices[:3], [0, 1]), seed=1))
+    archive.update()
+    assert archive.front.objectives[:, 0].max() == 100
+
+
 def test_it_stays_bounded_and_keeps_the_ends():
     objectives = on_a_sphere(3 * MAX_FRONT, 3, np.random.default_rng(0))
     archive = archive_of(evaluated([*objectives, *(objectives + 1)]))
