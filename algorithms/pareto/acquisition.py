@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from islands.algorithms.bayesian.acquisition import log_expected_improvement
+from islands.algorithms.bayesian.acquisition import ACCEPTED_RISK, log_expected_improvement
 from islands.algorithms.core import Floats, Ints, Task
 from islands.algorithms.core.algorithm import Forecasts
 from islands.algorithms.core.clustering import best_of_each
@@ -16,7 +16,7 @@ from islands.algorithms.pareto.indicators import AUGMENTATION, hypervolume_gain,
 from islands.algorithms.pareto.model import Model
 from islands.algorithms.pareto.tuning import ParetoTuning
 
-ACCEPTED_RISK, RISK_PENALTY = 0.05, 1e3  # the penalty is subtracted from a logarithm
+RISK_PENALTY = 1e3  # subtracted from a logarithm
 SOLVER_STEPS = 10
 MATES = 30  # the members nearest the centre
 SPARE = 20  # candidates that are kept beyond the quota

@@ -5,7 +5,7 @@ import numpy as np
 
 from islands.algorithms.core import Floats, Ints
 
-MARGIN = 0.1  # from the nadir to the reference point
+MARGIN = 0.1  # from the nadir to the reference point, so that the ends of a front count
 AUGMENTATION = 0.02  # the weight of the objectives' sum, beside 1 for the worst of them
 
 

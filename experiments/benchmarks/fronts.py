@@ -8,6 +8,7 @@ import moocore
 import numpy as np
 
 import islands
+from experiments.benchmarks import ours
 from experiments.benchmarks.harness import STEPS
 from experiments.benchmarks.runner import CHECKPOINTS, BenchmarkRunner, Count, Names, Time
 from experiments.benchmarks.scores import MOMENTS, print_ranking, print_table
@@ -19,6 +20,13 @@ from islands.cli.compare.trial import QUIET, Trial
 CONTESTANTS = ("islands", "nsga2", "sms-emoa", "mo-cma-es", "optuna-tpe")
 PARTS = {"held-out": fronts.HELD_OUT, "tuning": fronts.TUNING}
 MAX_DECADES = 3
+# Held out, and with optimal sets of so few dimensions that a sample covers them.
+SHAPES = {
+    "zdt2": "concave",
+    "zdt3": "five pieces",
+    "tnk": "on a wavy constraint, in pieces",
+    "c2dtlz2": "concave, three objectives, cut into four patches by a constraint",
+}
 DEFAULT_RUNNER = BenchmarkRunner()
 
 
@@ -70,6 +78,25 @@ def run(
     )
 
 
+def coverage(*, workers: Count = 8, time: Time = 50, repeats: Count = 3) -> None:
+    """How far the worst-served point of a true front is from ours, as a share of its extent."""
+    from scipy.spatial import KDTree
+
+    rows = []
+    for name, shape in SHAPES.items():
+        true, runs = _feasible_front(name, _optimal_set(fronts.definition(name), 500_000)), []
+        extent = ReferenceFront(true.min(axis=0).tolist(), true.max(axis=0).tolist())
+        for repeat in range(repeats):
+            trial = Trial(f"front/{name}/i{repeat + 1}", workers, time, repeat)
+            front = ours.minimize(fronts.problem(name, repeat + 1), trial).front
+            found, wanted = extent.scaled(front[extent.names].to_numpy()), extent.scaled(true)
+            distance = KDTree(found).query(wanted)[0].max()
+            runs.append([moocore.epsilon_additive(found, wanted), distance])
+        rows.append([name, shape, *(f"{worst:.1%}" for worst in np.max(runs, axis=0))])
+    header = ["Problem", "Front", "Additive epsilon", "Distance"]
+    print_table(f"The worst of {repeats} runs", header, rows)
+
+
 def references(*, evaluations: Count = 50_000) -> None:
     """Find the best known fronts anew, and store their extents and hypervolumes.
 
@@ -84,18 +111,24 @@ def references(*, evaluations: Count = 50_000) -> None:
         if problem.optimal is None:
             points = np.vstack([_by_nsga2(problem, evaluations), _by_islands(problem, evaluations)])
         else:
-            points = _optimal_set(problem.dimension, problem.optimal, 10 * evaluations)
-        f, g = problem.outcomes(points)
-        front = moocore.filter_dominated(f[(g <= 0).all(axis=1)].round(10))
+            points = _optimal_set(problem, 10 * evaluations)
+        front = _feasible_front(name, points)
         extent = ReferenceFront(front.min(axis=0).tolist(), front.max(axis=0).tolist())
         table[name] = asdict(replace(extent, hypervolume=extent.share(front)))
     lines = (f"  {json.dumps(name)}: {json.dumps(entry)}" for name, entry in table.items())
     fronts.REFERENCES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def _optimal_set(dimension: int, optimal: Floats, count: int) -> Floats:
-    heads = np.random.default_rng(0).uniform(-0.01, 1.01, (count, dimension - len(optimal)))
-    return np.hstack([heads.clip(0.0, 1.0), np.tile(optimal, (count, 1))])
+def _feasible_front(name: str, points: Floats) -> Floats:
+    f, g = fronts.definition(name).outcomes(points)
+    return moocore.filter_dominated(f[(g <= 0).all(axis=1)].round(10))
+
+
+def _optimal_set(problem: fronts.Definition, count: int) -> Floats:
+    """A sample that is uniform in the coordinates whose optimum is not known."""
+    tail = np.empty(0) if problem.optimal is None else problem.optimal
+    heads = np.random.default_rng(0).uniform(-0.01, 1.01, (count, problem.dimension - len(tail)))
+    return np.hstack([heads.clip(0.0, 1.0), np.tile(tail, (count, 1))])
 
 
 def _by_nsga2(problem: fronts.Definition, evaluations: int) -> Floats:

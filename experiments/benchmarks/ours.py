@@ -16,7 +16,7 @@ from islands.cli.compare.trial import QUIET, Trace, Trial
 
 def run(problem: Problem, trial: Trial, **settings: Any) -> Trace:
     """One run, with the default settings apart from `settings`."""
-    result = _minimize(problem, trial, **settings)
+    result = minimize(problem, trial, **settings)
     if problem.truth is not None:
         return Trace([trial.time], [result.nfev], [problem.truth(result.x)])
     if problem.front:
@@ -28,14 +28,14 @@ def run(problem: Problem, trial: Trial, **settings: Any) -> Trace:
 def resumed(problem: Problem, trial: Trial) -> Trace:
     """Stopped halfway, losing what is in flight, and started warm from the history."""
     half = trial.time / 2
-    first = _minimize(problem, trial, time_limit=half)
+    first = minimize(problem, trial, time_limit=half)
     rest = {"budget": max(trial.budget - first.nfev, 1), "seed": trial.seed + 1}
-    second = _minimize(problem, trial, time_limit=half, initial=first.history, **rest)
+    second = minimize(problem, trial, time_limit=half, initial=first.history, **rest)
     (early, early_values), (late, late_values) = _evaluations(first), _evaluations(second)
     return Trace.of([*early, *(half + late)], [*early_values, *late_values])
 
 
-def _minimize(problem: Problem, trial: Trial, **settings: Any) -> islands.Result:
+def minimize(problem: Problem, trial: Trial, **settings: Any) -> islands.Result:
     protocol: dict[str, Any] = {
         "objectives": problem.front and problem.front.names,
         "budget": trial.budget,

@@ -14,10 +14,10 @@ import numpy as np
 
 from islands.algorithms.core.domain import Floats, Ints, Mask
 from islands.algorithms.core.results import LARGE
+from islands.algorithms.pareto.indicators import MARGIN
 from islands.algorithms.pareto.outliers import ordinary, outlier_limits
 from islands.journal.log import Purpose, RunLog
 
-MARGIN = 0.1  # of the extent, so that the ends of a front count
 SCALE_SAMPLE = 20  # the first feasible evaluations, which fix a run's scale
 PENALTY_GAP = 100.0  # what lies beyond adds no volume, so it must be no real part of the front
 # The exact volume takes O(n log n) up to here. Beyond, it is estimated along fixed directions.
