@@ -8,7 +8,9 @@ import islands
 from experiments.benchmarks.runner import Count, Numbers
 from experiments.benchmarks.scores import print_table
 from experiments.problems import hymod, sensitivity
-from islands.algorithms.core.domain import Floats
+from islands.algorithms.core.domain import Floats, Mask
+from islands.analysis.diagnosis import RunAnalysis
+from islands.analysis.importance import Importance
 
 OPTIONS: dict[str, Any] = {
     "backend": "inline",
@@ -18,6 +20,12 @@ OPTIONS: dict[str, Any] = {
 }
 EVALUATIONS = 50  # for each parameter
 CLEAR_RATIO, CLEAR_GAP = 1.25, 0.01  # by which two indices must differ to have an order
+VERDICTS = RIGHT, UNSURE, WRONG, CANNOT_TELL = (
+    "Right order",
+    "Wrong, said unsure",
+    "Wrong",
+    "Cannot tell",
+)
 
 
 def indices(*, repeats: Count = 5) -> None:
@@ -29,20 +37,33 @@ def indices(*, repeats: Count = 5) -> None:
             islands.minimize(known.formula, known.box, budget=budget, seed=seed, **OPTIONS)
             for seed in range(repeats)
         )
-        found = np.array([result.importance.sort_index() for result in runs])
-        told = found[~np.isnan(found).any(axis=1)]
-        right = sum(ranks_rightly(shares, truth) for shares in told)
+        found = [RunAnalysis(result).importances["value"] for result in runs]
+        verdicts = [verdict(own, truth) for own in found]
+        told = np.array([[*own.shares.values()] for own in found if own.model])
+        told = told.reshape(-1, len(truth))
         worst = (np.abs(told - truth).max(initial=0), told[:, -1].max(initial=0))
-        counts = map(str, (right, len(told) - right, repeats - len(told)))
-        rows.append([name + " (held out)" * (name in sensitivity.HELD_OUT), *counts])
-        rows[-1] += [f"{share:.1%}" for share in worst]
-    header = ["Function", "Right order", "Wrong", "Cannot tell", "Worst error", "Idle, at most"]
+        rows.append([name + " (held out)" * (name in sensitivity.HELD_OUT)])
+        rows[-1] += [*(str(verdicts.count(v)) for v in VERDICTS), *(f"{w:.1%}" for w in worst)]
+    header = ["Function", *VERDICTS, "Worst error", "Idle, at most"]
     print_table(f"{repeats} runs each", header, rows)
 
 
+def verdict(found: Importance, truth: Floats) -> str:
+    if not found.model:
+        return CANNOT_TELL
+    shares = np.array([*found.shares.values()])
+    if ranks_rightly(shares, truth):
+        return RIGHT
+    low, high = np.transpose([*found.intervals.values()])
+    return WRONG if (high[:, None] < low)[clearly_ahead(truth)].any() else UNSURE
+
+
 def ranks_rightly(shares: Floats, truth: Floats) -> bool:
-    ahead = truth[:, None] > CLEAR_RATIO * truth + CLEAR_GAP
-    return bool((shares[:, None] > shares)[ahead].all())
+    return bool((shares[:, None] > shares)[clearly_ahead(truth)].all())
+
+
+def clearly_ahead(truth: Floats) -> Mask:
+    return truth[:, None] > CLEAR_RATIO * truth + CLEAR_GAP
 
 
 def ranges(*, budgets: Numbers = (250, 1000), repeats: Count = 5) -> None:

@@ -1,13 +1,14 @@
 """Numbers, times and points as people read them."""
 
 import math
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
 from islands.problem.arguments import flattened
 from islands.problem.parameters import label
 
-MOST_COORDINATES = 8
+MOST_COORDINATES, MOST_NAMES = 8, 4
 
 
 def number(value: float, digits: int = 8) -> str:
@@ -57,3 +58,10 @@ def dotted(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
             dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
         )
     return flat
+
+
+def listed(words: Iterable[str]) -> str:
+    names = list(words)
+    if len(names) > MOST_NAMES + 1:
+        names[MOST_NAMES:] = [f"{len(names) - MOST_NAMES:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -8,18 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from islands.algorithms.core.domain import Floats, Ints, Mask, squared_distances
-from islands.analysis.global_model import FEWEST_POINTS, LEAST_HELD_OUT, GlobalModel
-from islands.analysis.model import (
-    MOST_COLUMNS,
-    farthest_first,
-    minimized,
-    some_of,
-)
+from islands.analysis.global_model import FEWEST_POINTS, GlobalModel
+from islands.analysis.model import MOST_COLUMNS, farthest_first, minimized, some_of
 from islands.analysis.variables import Variable, Variables
 from islands.journal.log import RunLog
 
 NEGLIGIBLE, IDLE = 0.02, 0.005
 PROBES, PREDICTIONS = 500, 16_000
+DISSENT = 2.0  # deviations among the model's processes that an interval allows for
 PAIRED = 5  # the most important parameters, among which interactions are sought
 
 
@@ -52,25 +48,52 @@ class Importance:
         """Total effects by Jansen's (1999) estimator, scaled to sum to 1."""
         if not self.model:
             return dict.fromkeys(self._groups, np.nan)
-        base = self._moved(count := len(self._base))
-        effects = np.array([np.square(self._moved(count, n) - base).mean() for n in self._groups])
+        effects = np.square(self._changes @ self.model.weights).mean(axis=1)
         return dict(zip(self._groups, (effects / effects.sum()).tolist(), strict=True))
+
+    @functools.cached_property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """How far each share may be out, by where the processes disagree and what all miss."""
+        if not self.model:
+            return {}
+        mean, weights = self._changes @ self.model.weights, self.model.weights
+        dissent = np.square(self._changes - mean[..., None]).mean(axis=1) @ weights
+        dissent /= np.square(mean).mean(axis=1).sum()
+        # An error adds to the root of a share, as it does to a standard deviation.
+        margins = np.sqrt(DISSENT**2 * dissent + (1 - self.model.held_out) / len(dissent))
+        roots = np.sqrt(list(self.shares.values()))
+        low, high = np.square(np.clip([roots - margins, roots + margins], 0, 1)).tolist()
+        return dict(zip(self._groups, zip(low, high, strict=True), strict=True))
+
+    @property
+    def ranked(self) -> list[str]:
+        return sorted(self.shares, key=lambda name: -self.shares[name])
+
+    @property
+    def unordered(self) -> list[list[str]]:
+        """Stretches of the ranking within which intervals overlap, unless all are negligible."""
+        if not self.model:
+            return []
+        low, high = np.transpose([self.intervals[name] for name in self.ranked])
+        cuts = [n for n in range(1, len(low)) if low[:n].min() > high[n:].max()]
+        stretches = (slice(*ends) for ends in itertools.pairwise([0, *cuts, len(low)]))
+        return [self.ranked[s] for s in stretches if len(low[s]) > 1 and high[s].max() > NEGLIGIBLE]
 
     @functools.cached_property
     def pairs(self) -> list[Pair]:
         """The strongest first, by superset importance (Liu and Owen 2006)."""
         if not self.model:
             return []
-        names = sorted(self.shares, key=lambda name: -self.shares[name])[:PAIRED]
-        names, count = [name for name in names if self.shares[name] > NEGLIGIBLE], PROBES
-        base, alone = self._moved(count), {name: self._moved(count, name) for name in names}
+        names = [name for name in self.ranked[:PAIRED] if self.shares[name] > NEGLIGIBLE]
+        weights = self.model.weights
+        base = self._moved(PROBES) @ weights
+        alone = dict(zip(self._groups, self._changes[:, : len(base)] @ weights, strict=True))
         pairs = []
         for one, other in itertools.combinations(names, 2):
-            if (mixture := self._groups[one][0].simplex) and mixture == self._groups[other][
-                0
-            ].simplex:
+            mixture = self._groups[one][0].simplex
+            if mixture and mixture == self._groups[other][0].simplex:
                 continue  # neither moves without the other
-            joint = self._moved(count, one, other) - alone[one] - alone[other] + base
+            joint = self._moved(PROBES, one, other) @ weights - base - alone[one] - alone[other]
             pairs.append(Pair(one, other, float(np.square(joint).mean() / 4 / base.var())))
         return sorted((p for p in pairs if p.share > NEGLIGIBLE), key=lambda pair: -pair.share)
 
@@ -78,12 +101,12 @@ class Importance:
     def idle(self) -> set[str]:
         """Parameters with next to no effect, if the model misses too little to hide one."""
         exact = self.model and self.model.held_out > 1 - NEGLIGIBLE
-        return {name for name, share in self.shares.items() if exact and share < IDLE}
+        return {name for name, (_, high) in self.intervals.items() if exact and high < IDLE}
 
     def predict(self, points: Floats) -> Floats:
         """Values, lower being better."""
         assert self.model
-        predicted = self.model.predict(self._variables.features(points))
+        predicted = self.model.predict(self._variables.features(points)) @ self.model.weights
         if self._sorted is None:
             return predicted * self._unit
         return np.interp(predicted, np.arange(len(self._sorted)), self._sorted)
@@ -102,22 +125,23 @@ class Importance:
         probes, data = self._variables.features(self._base[:PROBES]), data[valued]
         self._unit = np.ptp(values)  # squares of the values themselves may overflow or vanish
         model = GlobalModel(data, values / self._unit, probes, self._log.noisy)
-        if not model.usable:  # a few huge values may hide the rest
+        if model.doubt:  # a few huge values may hide the rest
             ordered = np.sort(model.sample) * self._unit
             ranks = np.interp(values, ordered, np.arange(len(ordered)))
             by_rank = GlobalModel(data, ranks, probes, self._log.noisy)
-            if by_rank.usable:
+            if not by_rank.doubt:
                 model, self._sorted = by_rank, ordered
-        if model.usable:
-            self.model = model
-            return None
-        if model.held_out < LEAST_HELD_OUT:
-            explained = max(model.held_out, 0)
-            return f"a model explains only {explained:.0%} of the variation at held-out points"
-        return "the evaluations leave too much of the space unseen"
+        self.model = None if model.doubt else model
+        return model.doubt
+
+    @functools.cached_property
+    def _changes(self) -> Floats:
+        """By parameter, base point and process: the change as that parameter is drawn anew."""
+        base = self._moved(count := len(self._base))
+        return np.array([self._moved(count, name) - base for name in self._groups])
 
     def _moved(self, count: int, *names: str) -> Floats:
-        """The model at the base points, with these parameters drawn anew."""
+        """Each process at the base points, with these parameters drawn anew."""
         assert self.model
         points, others = self._base[:count], self._others[:count]
         for variable in (variable for name in names for variable in self._groups[name]):
@@ -135,9 +159,7 @@ class Importance:
             both[..., axes] = points.min(axis=0)[axes] + both[..., axes] * np.ptp(points, 0)[axes]
         if not valued.all():
             rows = farthest_first(data, PROBES)[0]
-            nearest = squared_distances(self._variables.features(both[0]), data[rows]).argmin(
-                axis=1
-            )
-            if (inside := valued[rows[nearest]]).sum() >= PROBES / 10:
+            squares = squared_distances(self._variables.features(both[0]), data[rows])
+            if (inside := valued[rows[squares.argmin(axis=1)]]).sum() >= PROBES / 10:
                 both = both[:, inside]
         return both[0], both[1]

@@ -2,6 +2,7 @@
 
 It learns from the evaluations whose values differ from the best by about the tolerance, since
 those outline the region within it. Its axes follow their spread, so a narrow valley looks round.
+Where that fits badly, as at a kink, powers of the distance along each axis may take its place.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from islands.algorithms.core.domain import Floats, Ints
 from islands.algorithms.core.results import LARGE
 from islands.algorithms.surrogates.gaussian_process import GaussianProcess, Kernel
+from islands.analysis.anova import ANOVA_COLUMNS, ANOVA_POINTS, AnovaProcess
 from islands.analysis.model import STEPS, farthest_first, held_out, most_points, some_of
 from islands.analysis.variables import Variables
 from islands.journal.log import RunLog
@@ -21,6 +23,7 @@ NOISY_REACH = 6.0
 STRAY = 10.0  # times the lower quartile of the distances from the best point
 # An axis along which few points have moved so far gets the nearest others that have.
 MOVED, FEW, MOVERS = 1e-3, 0.1, 4
+MISFIT, BETTER = 0.05, 0.5  # in tolerances; and of that error, what the powers must stay under
 RIDGE, COINCIDENT = 1e-4, 1e-4
 
 
@@ -40,6 +43,7 @@ class Outputs:
         kernel, self._origin = Kernel.usual(points.shape[1], noisy), 0 * points[:1]
         self._process = process = GaussianProcess(kernel, points, outputs / self.scale).tuned(STEPS)
         errors, deviations = held_out(process, len(points))
+        self.errors = errors * self.scale
         surprises = errors**2 / (deviations**2 + np.outer(process.noise, process.variances))
         self._widening = np.sqrt(surprises.mean(axis=0)).clip(min=1)
         # A posterior mean is linear in the data, so the answer to a pulse at the origin is in
@@ -53,6 +57,21 @@ class Outputs:
         variances = deviations**2 + deviations[0] ** 2 * (1 - 2 * pulse / (pulse[0] + 1e-300))
         deviations = np.sqrt(variances[1:].clip(min=0)) * self._widening
         return Change((means[1:] - means[0]) * self.scale, deviations * self.scale)
+
+
+class Powers:
+    """An anchored ANOVA process of one output, on offsets from the best point, which is first."""
+
+    def __init__(self, offsets: Floats, outputs: Floats) -> None:
+        self._sides, self._scale = 2 * np.abs(offsets).max(axis=0) + 1e-9, np.ptp(outputs) or 1.0
+        self._process = AnovaProcess.fit(offsets / self._sides, outputs / self._scale, offsets[0])
+        errors, deviations = held_out(self._process, len(offsets))
+        self.errors = errors * self._scale
+        self._widening = max(np.sqrt(np.square(errors).sum() / np.square(deviations).sum()), 1.0)
+
+    def change(self, offsets: Floats) -> Change:
+        means, deviations = self._process.posterior(offsets / self._sides)
+        return Change(means * self._scale, deviations * self._scale * self._widening)
 
 
 class LocalModel:
@@ -77,6 +96,11 @@ class LocalModel:
             chosen, outputs = chosen[rows], outputs[rows]
         self.points = log.space.encode(log.table["x"][chosen])
         self.objectives = Outputs(self._inputs(chosen), outputs, log.noisy)
+        self._powers, misfit = None, _misfit(self.objectives.errors)
+        if misfit[0] > MISFIT and columns <= ANOVA_COLUMNS and not (log.noisy or log.objectives):
+            powers = Powers(self._offsets(chosen[:ANOVA_POINTS]), outputs[:ANOVA_POINTS])
+            if (_misfit(powers.errors) < BETTER * misfit).all():
+                self._powers = powers
         self.constraints = None
         if log.constraints:  # where they are broken the user may have given no value
             others = some_of(tickets[~valued])
@@ -86,6 +110,12 @@ class LocalModel:
             known = np.flatnonzero((np.abs(g) < LARGE).all(axis=1))
             if len(known) > 2 and known[0] == 0:
                 self.constraints = Outputs(self._inputs(chosen[known]), g[known] - g[0], log.noisy)
+
+    def change(self, points: Floats) -> Change:
+        """Of each objective, in tolerances, at points of the unit cube."""
+        if self._powers:
+            return self._powers.change(self._variables.features(points) - self._centre)
+        return self.objectives.change(self.inputs(points))
 
     def inputs(self, points: Floats) -> Floats:
         """For points of the unit cube."""
@@ -119,6 +149,12 @@ class LocalModel:
         movers = (np.abs(offsets[nearest]) > MOVED) & (moved.mean(axis=0) < FEW)
         movers &= movers.cumsum(axis=0) <= MOVERS
         return np.append(rows, rest[nearest][movers.any(axis=1)])
+
+
+def _misfit(errors: Floats) -> Floats:
+    """The root mean square and the median, at the points that both models have."""
+    sizes = np.abs(errors[:ANOVA_POINTS])
+    return np.array([np.square(sizes).mean() ** 0.5, np.median(sizes)])
 
 
 def _whitening(offsets: Floats) -> Floats:

@@ -54,7 +54,11 @@ def held_out(process: Process, tested: int) -> tuple[Floats, Floats]:
     means, deviations = np.zeros((2, tested, outputs.shape[1]))
     for fold in np.unique(folds):
         rest, own = folds != fold, np.flatnonzero(folds[:tested] == fold)
-        blind = type(process)(process.kernel, points[rest], outputs[rest])  # type: ignore[arg-type]
+        blind = (
+            process.given(rest)
+            if isinstance(process, AnovaProcess)
+            else GaussianProcess(process.kernel, points[rest], outputs[rest])
+        )
         means[own], deviations[own] = blind.posterior(points[own])
     return means - outputs[:tested], deviations
 

@@ -118,7 +118,7 @@ class Ranges:
     def change(self, points: Floats) -> Change:
         """Of each objective, in tolerances."""
         assert self.model
-        return self.model.objectives.change(self.model.inputs(points))
+        return self.model.change(points)
 
     def broken(self, points: Floats) -> Mask:
         return self._constraints(points).mean.max(axis=1, initial=0) > 1

@@ -1,18 +1,16 @@
 """The user's questions about a run, each answered in a sentence or two."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
 from islands.analysis.advice import least_gain
 from islands.analysis.best_point import settled_digits
 from islands.analysis.diagnosis import WITHIN, RunAnalysis
-from islands.analysis.formatting import number, point, value_text
+from islands.analysis.formatting import MOST_NAMES, listed, number, point, value_text
 from islands.analysis.importance import IDLE, NEGLIGIBLE
 from islands.analysis.ranges import UNKNOWN
 
-MOST_NAMES = 4
 FEWEST_FOR_A_COURSE = 5  # points of a front
 PINNED = 1e-6  # of the range
 SHORT_POINT = 160  # characters
@@ -43,14 +41,7 @@ def tolerance(run: RunAnalysis) -> str:
     usual = {name: math.isclose(margins[name], WITHIN * abs(fun)) for name, fun in funs.items()}
     if all(usual.values()):
         return f"{'each objective' if run.log.objectives else 'the value'} within {WITHIN:.0%}"
-    return _listed(f"{name} within {margin:.2g}" for name, margin in margins.items())
-
-
-def _listed(words: Iterable[str]) -> str:
-    names = list(words)
-    if len(names) > MOST_NAMES + 1:
-        names[MOST_NAMES - 1 :] = [f"{len(names) - MOST_NAMES + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return listed(f"{name} within {margin:.2g}" for name, margin in margins.items())
 
 
 def _best(run: RunAnalysis) -> str:
@@ -65,7 +56,7 @@ def _best(run: RunAnalysis) -> str:
     if len(where := point(result.x)) < SHORT_POINT:
         sentence += f" It lies at {where}{'.' * (not where.endswith('...'))}"
     if run.on_bounds:
-        bounds = _listed(f"the {side} bound of {name}" for name, side in run.on_bounds.items())
+        bounds = listed(f"the {side} bound of {name}" for name, side in run.on_bounds.items())
         sentence += f" It presses against {bounds}: a better point may lie outside."
     if (others := len(result.optima) - 1) > 0:
         second = number(result.optima[1].fun, 6)
@@ -98,7 +89,7 @@ def _front(run: RunAnalysis) -> str:
         return f"It is a single point, with {balanced}."
     sentence = f"It has {size:,} points. A balanced one has {balanced}."
     courses = [f"{name} {own.course}" for name, own in run.trade_offs.items() if own.course]
-    return sentence + f" Along it, {_listed(courses)}." * bool(
+    return sentence + f" Along it, {listed(courses)}." * bool(
         courses and size > FEWEST_FOR_A_COURSE
     )
 
@@ -110,7 +101,7 @@ def _constraints(run: RunAnalysis) -> str:
     where = "the balanced point" if run.log.objectives else "the best point"
     where = where if run.result.success else "the least infeasible point"
     parts = [
-        f"{state.capitalize()} at {where}: {_listed(names)}."
+        f"{state.capitalize()} at {where}: {listed(names)}."
         for state in ("broken", "not given", "active")
         if (names := [constraint_name(c.name) for c in run.constraints if c.state == state])
     ] or [f"None is active at {where}."]
@@ -130,23 +121,32 @@ def _importance(run: RunAnalysis) -> str:
         if not own.model:
             sentences.append(f"{subject}, the data cannot tell which matter: {own.doubt}.")
             continue
-        ranked = sorted(own.shares, key=lambda name: -own.shares[name])
         first = [
             f"{n} ({own.shares[n]:.0%})"
-            for n in ranked[: 3 if len(run.importances) < 3 else 2]
+            for n in own.ranked[: 3 if len(run.importances) < 3 else 2]
             if own.shares[n] >= NEGLIGIBLE
         ]
         roughly = ", as a rough guide" * own.model.rough
         first = first or ["no one parameter"]
         sentences.append(
-            f"{subject}{roughly}, {_listed(first)} matter{'s' * (len(first) == 1)} most."
+            f"{subject}{roughly}, {listed(first)} matter{'s' * (len(first) == 1)} most."
         )
+        if own.unordered:
+            groups = " and of ".join(_stretch(names, own.ranked) for names in own.unordered)
+            sentences.append(f"The order of {groups} is unsure.")
     if idle := [
         n for n in run.importance if all(n in own.idle for own in run.importances.values())
     ]:
-        names = _listed(idle) if len(idle) < MOST_NAMES else f"{len(idle):,} others"
+        names = listed(idle) if len(idle) < MOST_NAMES else f"{len(idle):,} others"
         sentences.append(f"Under {IDLE:.1%} comes from {'each of ' * (len(idle) > 1)}{names}.")
     return " ".join(sentences)
+
+
+def _stretch(names: list[str], ranked: list[str]) -> str:
+    first = ranked.index(names[0]) + 1
+    return (
+        listed(names) if len(names) < MOST_NAMES else f"places {first} to {first + len(names) - 1}"
+    )
 
 
 def _ranges(run: RunAnalysis) -> str:
@@ -164,13 +164,14 @@ def _ranges(run: RunAnalysis) -> str:
         return "The data cannot tell how far they can move." * bool(ends)
     width = min(widths.values())
     if all(end.limit == "bound" for name in widths for end in ends[name]):
-        room = f"{_listed(widths)} can go anywhere"
+        room = f"{listed(widths)} can go anywhere"
     elif pinned := [name for name, width in widths.items() if width < PINNED]:
-        room = f"{_listed(pinned)} cannot move alone"
+        room = f"{listed(pinned)} cannot move alone"
     else:
         tightest = min(widths, key=widths.__getitem__)
         room = f"{tightest} has the least room: {100 * width:.2g}% of its range"
-    return f"To keep {tolerance(run)}, {room}."
+    met = " and meet the constraints" * bool(run.constraints)
+    return f"To keep {tolerance(run)}{met}, {room}."
 
 
 def _failures(run: RunAnalysis) -> str:

@@ -68,9 +68,13 @@ def _cell(value: Any, error: float = math.inf, digits: int = 6) -> str:
 
 
 def _wrapped(words: str) -> Markup:
-    """Numbers and long names stay on one line, or if they must, break after an underscore."""
+    """Numbers and long names, with what trails them, stay whole or break after an underscore."""
 
     def whole(match: re.Match[str]) -> str:
         return f'<span class="whole">{match[0].replace("_", "_<wbr>")}</span>'
 
-    return Markup(re.sub(r"\w{20,}|[-\d.]*\de-\d+|(?<==)-[\d.]+", whole, str(escape(words))))
+    return Markup(
+        re.sub(
+            r"\w{20,}(?: \(\d+%\))?[,.]?|[-\d.]*\de-\d+|(?<==)-[\d.]+", whole, str(escape(words))
+        )
+    )

@@ -8,6 +8,7 @@ from islands import Choice, Int, Mixture
 from islands.analysis.anova import AnovaProcess
 from islands.analysis.diagnosis import RunAnalysis
 from islands.problem.space import Space
+from islands.reporting.answers import answers
 from tests.reporting.runs import designed
 from tests.support import BOX, inline
 
@@ -24,13 +25,30 @@ def weighted(x):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["ellipsoid", "borehole", "otl-circuit", "product", "waves"])
+@pytest.mark.parametrize("name", ["ellipsoid", "borehole", "otl-circuit", "waves", "kinks"])
 def test_a_search_of_50_evaluations_a_parameter_ranks_them(name):
     known = (TUNING | HELD_OUT)[name]
     shares = inline(known.formula, known.box, budget=50 * len(known.box)).importance
     assert shares.sum() == pytest.approx(1) and shares.is_monotonic_decreasing
     found = shares.sort_index().to_numpy()
     assert ranks_rightly(found, known.importance(20_000)) and found[-1] < 0.02
+
+
+def test_a_crowd_at_a_flat_optimum_does_not_hide_the_slopes_around_it():
+    rng, weights = np.random.default_rng(0), np.array([1, 0.6, 0.3, 0])
+    points = rng.uniform(-1, 1, (150, 4)) * np.geomspace(0.7, 0.01, 150)[:, None]
+    points[-1] = 0
+    result = designed(lambda x: weights @ x**4, [(-1, 1)] * 4, points.tolist())
+    assert result.importance.tolist() == pytest.approx([0.69, 0.25, 0.06, 0], abs=0.05)
+
+
+def test_it_names_the_parameters_that_it_cannot_order():
+    rng = np.random.default_rng(0)
+    result = sampled(lambda x: 3 * x[0] + x[1] + x[2] + rng.normal(0, 0.5), BOX, noisy=True)
+    run = RunAnalysis(result)
+    (twins,), (low, high) = (own := run.importances["value"]).unordered, own.intervals["x0"]
+    assert set(twins) == {"x1", "x2"} and low < 9 / 11 < high
+    assert f"The order of {' and '.join(twins)} is unsure." in answers(run)["parameters"][1]
 
 
 def test_ishigamis_indices_and_its_one_interaction():
@@ -94,13 +112,14 @@ def test_every_kind_of_parameter():
     assert shares.to_dict() == pytest.approx(expected, abs=0.025)
 
 
-def test_the_gradient_of_the_kernels_loss():
+@pytest.mark.parametrize("anchor", [None, np.array([0.3, 0.6])])
+def test_the_gradient_of_the_kernels_loss(anchor):
     rng = np.random.default_rng(0)
-    points, outputs, kernel = rng.random((12, 2)), rng.normal(size=(12, 1)), rng.normal(size=7)
+    points, outputs, kernel = rng.random((12, 2)), rng.normal(size=(12, 1)), rng.normal(size=11)
     kernel[-1] = 1.0
 
     def loss(step):
-        return AnovaProcess(kernel + step, points, outputs).loss()
+        return AnovaProcess(kernel + step, points, outputs, anchor).loss()
 
-    slopes = [(loss(step)[0] - loss(-step)[0]) / 2e-6 for step in 1e-6 * np.eye(7)]
+    slopes = [(loss(step)[0] - loss(-step)[0]) / 2e-6 for step in 1e-6 * np.eye(11)]
     assert loss(0)[1] == pytest.approx(slopes, rel=1e-4, abs=1e-6)

@@ -41,6 +41,13 @@ def test_the_tolerance_is_a_share_of_the_best_or_a_difference():
             result.ranges(bad)
 
 
+def test_they_are_not_cut_short_at_a_kink():
+    rng, weights = np.random.default_rng(0), np.array([4, 3, 2, 1.0])
+    points = rng.uniform(-1, 1, (150, 4)) * np.linspace(0.6, 0, 150)[:, None]
+    result = designed(lambda x: 100 + weights @ np.abs(x), [(-2, 2)] * 4, points.tolist())
+    assert ends(result.ranges()) == pytest.approx(np.outer(1 / weights, [-1, 1]), rel=0.25)
+
+
 def test_a_best_value_of_zero_still_has_ranges():
     high = inline(lambda x: valley(x) - 100, SQUARE, budget=100).ranges().high
     assert 0.02 < high["x0"] < 0.3 and high["x1"] == pytest.approx(2 * high["x0"], rel=0.05)

@@ -4,9 +4,8 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
+from islands.analysis.formatting import listed
 from islands.cli.compare.ranking import LEVEL, Group, Row
-
-MOST_NAMED = 4
 
 
 class Verdict(NamedTuple):
@@ -25,7 +24,7 @@ def conclusion(groups: list[Group], together: Group | None) -> list[str]:
     wins = Counter(own.winner for own in verdicts)
     parts = [f"{setup} wins {count}" for setup, count in wins.most_common() if setup]
     parts += [f"there is no clear winner in {wins[None]}"] * bool(wins[None])
-    return [*lines, f"Of the {len(groups)} tables, {_listed(parts)} (at p < {LEVEL})."]
+    return [*lines, f"Of the {len(groups)} tables, {listed(parts)} (at p < {LEVEL})."]
 
 
 def verdict(group: Group) -> Verdict:
@@ -46,7 +45,7 @@ def verdict(group: Group) -> Verdict:
 
 
 def _by_time(group: Group, first: Row, tied: list[Row], rest: list[Row]) -> Verdict:
-    names = _listed([row.setup for row in (first, *tied)])
+    names = listed([row.setup for row in (first, *tied)])
     level = group.shown(group.typical[first.setup])
     tie = f"{names} tie at a {group.average} {group.measure} of {level:{group.digits}}"
     tie += "" if group.scored else f" (to within {group.tolerance:.1g})"
@@ -88,9 +87,3 @@ def _doubt(group: Group, p: float) -> str:
         f"too few seeds were run to show any difference ({group.size} runs of each set-up, "
         f"where it takes at least {group.runs_needed})"
     )
-
-
-def _listed(names: list[str]) -> str:
-    if len(names) > MOST_NAMED + 1:
-        names = [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

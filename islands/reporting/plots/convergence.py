@@ -46,8 +46,8 @@ def convergence(run: RunAnalysis) -> list[Panel]:
 
     def draw(axes: Axes, gap: bool) -> None:
         for steps, best, style in curves:
-            y = np.where(best > least, best - least, np.nan) if gap else log.sign * best
-            axes.step(steps, y, where="post", **style)
+            # On the logarithmic scale, a curve that reaches the best drops through the floor.
+            axes.step(steps, best - least if gap else log.sign * best, where="post", **style)
         if gap and (run.costs[feasible] > least).any():
             log_scale(axes)
         elif curves and not gap:  # with where each island ends in view

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from islands.algorithms.core.domain import Floats
@@ -12,7 +13,7 @@ from islands.analysis.importance import Pair
 from islands.analysis.ranges import DEVIATIONS, UNKNOWN, Ranges
 from islands.analysis.variables import Variable
 from islands.errors import InputError
-from islands.reporting.plots.canvas import Panel, Style, colour, dots, star, text
+from islands.reporting.plots.canvas import Panel, Style, colour, star, text
 from islands.reporting.plots.landscape import against_parameter
 from islands.reporting.plots.rulers import MOST_PANELS, by_importance, ruler
 
@@ -61,7 +62,8 @@ def interactions(run: RunAnalysis) -> list[Panel]:
     ]
     return [
         Panel(
-            f"{pair.first} with {pair.second}: {pair.share:.0%} of the variation of {objective}",
+            f"{pair.first} with {pair.second}: {pair.share:.0%} of the variation"
+            + f" of {objective}" * bool(run.log.objectives),
             partial(_surface, run, objective, active, pair),
         )
         for pair, objective in sorted(pairs, key=lambda entry: -entry[0].share)[:MOST_PAIRS]
@@ -122,8 +124,15 @@ def _surface(
     values = sign * run.importances[objective].predict(points)
     columns, rows = across.ordinates(x), up.ordinates(x)
     style: Style = {"cmap": "viridis" if sign < 0 else "viridis_r"}
+    image: ScalarMappable
     if across.discrete or up.discrete:
-        image = dots(axes, columns, rows, 70, values, marker="s", **style)
+        # A branch's parameter has no ordinate in the other branches.
+        sides = [np.unique(part[~np.isnan(part)]) for part in (columns, rows)]
+        cells, known = np.full((len(sides[1]), len(sides[0])), np.nan), ~np.isnan(columns + rows)
+        cells[sides[1].searchsorted(rows[known]), sides[0].searchsorted(columns[known])] = values[
+            known
+        ]
+        image = axes.pcolormesh(*sides, cells, shading="nearest", rasterized=True, **style)
     else:
         grids = (part.reshape(GRID, GRID) for part in (columns, rows, values))
         image = axes.contourf(*grids, 12, **style)
