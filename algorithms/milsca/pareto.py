@@ -57,7 +57,7 @@ class ParetoMILSCA(ParetoSearch):
         A model knows nothing of a part of the front that lies beyond a dominated stretch.
         """
         rng, members, count = self.rng, self.archive.members.points, self.tuning.candidates
-        domain, weights = self.task.domain, members.var(axis=0) + 1e-12
+        domain, weights = self.task.domain, members.std(axis=0) + 1e-12
         weights[[axis.axis for axis in domain.categorical]] = weights.max()
         points = draw_inactive(members[rng.integers(len(members), size=count)], domain, rng)
         axes = rng.choice(len(weights), count, p=weights / weights.sum())

@@ -29,7 +29,7 @@ class ParetoTuning(Table):
     # SPO
     end_share: Share = 0.5  # of its descents, that go to an end of the front
     # MILSCA
-    around_share: Share = 0.2  # of its models, that look past the clusters along the front
+    around_share: Share = 0.4  # of its models, that look past the clusters along the front
     outside_exploration: Positive = 1.0
     outside_share: Share = 0.15  # of the others, that look anywhere
 
