@@ -89,6 +89,7 @@ def coverage(*, workers: Count = 8, time: Time = 50, repeats: Count = 3) -> None
         for repeat in range(repeats):
             trial = Trial(f"front/{name}/i{repeat + 1}", workers, time, repeat)
             front = ours.minimize(fronts.problem(name, repeat + 1), trial).front
+            assert front is not None
             found, wanted = extent.scaled(front[extent.names].to_numpy()), extent.scaled(true)
             distance = KDTree(found).query(wanted)[0].max()
             runs.append([moocore.epsilon_additive(found, wanted), distance])
