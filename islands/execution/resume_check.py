@@ -23,6 +23,7 @@ NOISE_RANGES = 20
 NEIGHBOUR_RANGES = 1.5  # of the nearest records: about six standard deviations of their noise
 SAMPLE = 32  # the first results, which show the scale of the values and whether they are coarse
 SOLVER_TOLERANCE = 0.01  # the most, relative, that a solver's start may change a result by
+DETOURS = 3  # to far points, since one alone may leave such a solver where it was
 # The numbers compared are the value, these, any further objectives, and the constraints.
 DIGEST = slice(1, 3)
 
@@ -129,14 +130,16 @@ class ResumeCheck:
             )
             if not (differs.any() or beyond):
                 return None, again.noisy
-            if len(again.draws) > 1 and not (again.noisy or coarse[differs].all()):
+            tolerance = SOLVER_TOLERANCE * np.maximum(again.size, scale)
+            slight = np.isclose(fresh, recorded, rtol=0, atol=tolerance, equal_nan=True).all()
+            draw = len(again.draws) - 1
+            if draw >= (DETOURS if slight else 1) and not (again.noisy or coarse[differs].all()):
                 break
-            slight = SOLVER_TOLERANCE * np.maximum(again.size, scale)
-            if np.isclose(fresh, recorded, rtol=0, atol=slight, equal_nan=True).all():
-                # A solver that starts from its last solution would only repeat it: go far away.
+            if slight:  # a solver that starts from its last solution would only repeat it
                 others = tickets[:SAMPLE]
                 points = self._log.space.encode(self._log.table["x"][[ticket, *others]])
-                yield int(others[np.abs(points[1:] - points[0]).sum(axis=1).argmax()])
+                farthest = np.argsort(-np.abs(points[1:] - points[0]).sum(axis=1), kind="stable")
+                yield int(others[farthest[draw % len(others)]])
         where = point(self._log.space.arguments.one(self._log.table["x"][ticket]))
         change = f"the objective has changed: at {where} it gave {before}, and now {now}"
         return change, again.noisy and not beyond
