@@ -14,6 +14,7 @@ from experiments.benchmarks import (
     noisy,
     overhead,
     real,
+    rugged,
     scale,
     small,
 )
@@ -23,6 +24,7 @@ app = App(name="python -m experiments.benchmarks", help="Measure islands beside 
 app.command(bbob.run, name="bbob")
 app.command(small.run, name="small")
 app.command(real.run, name="real")
+app.command(rugged.run, name="rugged")
 app.command(fits.run, name="fits")
 app.command(fronts.run, name="fronts")
 app.command(fronts.coverage, name="front-coverage")

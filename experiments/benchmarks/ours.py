@@ -1,5 +1,6 @@
 """islands itself on the virtual clock: the defaults, and each variant that an ablation needs."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -66,6 +67,7 @@ VARIANTS: dict[str, Callable[[Problem, Trial], Trace]] = {
     "no-migration": partial(run, migration=False),
     "fixed-shares": partial(run, adaptive_shares=False),
     **{name: partial(run, algorithms=[name]) for name in REGISTRY},
+    **{"+".join(two): partial(run, algorithms=two) for two in itertools.combinations(REGISTRY, 2)},
     "paper": partial(run, algorithms=list(_PAPER.values())),
     **{f"{name}-paper": partial(run, algorithms=[paper]) for name, paper in _PAPER.items()},
 }

@@ -14,6 +14,7 @@ from experiments.problems import (
     hyperparameters,
     physics,
     regressions,
+    rugged,
     smooth,
 )
 from experiments.problems.problem import Problem
@@ -51,6 +52,7 @@ SMOOTH: dict[str, Callable[[int], Problem]] = {
         for d, w, s in ((1, 3, 3), (2, 2, 1), (1, 6, 2), (3, 2, 1), (2, 3, 2))
     },
     **{f"front/{name}": partial(fronts.problem, name) for name in fronts.NAMES},
+    **{f"rugged/{name}": partial(rugged.problem, name) for name in rugged.PROBLEMS},
     **{f"noisy-{name}": partial(smooth.noisy, name) for name in smooth.SMOOTH},
     **{
         f"mixed-{name}": partial(smooth.mixed, name)

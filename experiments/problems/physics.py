@@ -1,4 +1,4 @@
-"""A space flight, a cluster of atoms and an optical coating."""
+"""Space flights, a cluster of atoms and an optical coating."""
 
 import numpy as np
 
@@ -15,14 +15,19 @@ GLASS = 1.52
 LAYER_INDICES = (2.35, 1.38) * 4  # titania and magnesium fluoride, from the glass outward
 
 
-def cassini1() -> Problem:
-    """ESA's trajectory to Saturn by four fly-bys. The value is the change of speed, in km/s."""
+def trajectory(mission: str, best: float, goal: float | None = None) -> Problem:
+    """One of ESA's GTOP problems: the dates and manoeuvres of a flight past several planets."""
     with np.printoptions():  # importing fcmaes changes them
-        from fcmaes.astro import Cassini1
+        from fcmaes import astro
 
-    native, best = Cassini1(), 4.9307
+    native = getattr(astro, mission)()
     bounds = list(zip(native.bounds.lb.tolist(), native.bounds.ub.tolist(), strict=True))
-    return Problem(native.fun, bounds, best, scale=best, goal=7.89)
+    return Problem(native.fun, bounds, best, scale=abs(best), goal=goal)
+
+
+def cassini1() -> Problem:
+    """To Saturn by four fly-bys. The value is the change of speed, in km/s."""
+    return trajectory("Cassini1", 4.9307, goal=7.89)
 
 
 def lennard_jones() -> Problem:

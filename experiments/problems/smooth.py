@@ -198,7 +198,7 @@ def plain(name: str, instance: int) -> Problem:
     shift = 0 if near is None else near - low - (high - low) * rng.uniform(*PLACES, len(box))
     signs = rng.choice([-1.0, 1.0], len(box))
     bounds = np.sort(signs * [low + shift, high + shift], axis=0).T
-    return Problem(partial(_mirrored, formula, signs), [(a, b) for a, b in bounds.tolist()], best)
+    return Problem(partial(mirrored, formula, signs), [(a, b) for a, b in bounds.tolist()], best)
 
 
 def noisy(name: str, instance: int) -> Problem:
@@ -232,5 +232,5 @@ def mixed(name: str, instance: int) -> Problem:
     return Problem(objective, space, best)
 
 
-def _mirrored(formula: Callable[[Floats], Any], signs: Floats, x: Floats) -> Any:
+def mirrored(formula: Callable[[Floats], Any], signs: Floats, x: Floats) -> Any:
     return formula(signs * x)

@@ -1,6 +1,7 @@
 """Other optimizers, each set up to make the most of the workers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from experiments.benchmarks.harness import PeerHarness
@@ -29,6 +30,9 @@ PEERS = {
     "dfols": Peer("DFO-LS", least_squares.dfols),
     "least-squares": Peer("scipy", least_squares.trust_region_reflective),
     "scipy-de": Peer("scipy", populations.differential_evolution),
+    "jso": Peer("minionpy", partial(populations.shrinking, "jSO")),
+    "arrde": Peer("minionpy", partial(populations.shrinking, "ARRDE")),
+    "l-srtde": Peer("minionpy", partial(populations.shrinking, "LSRTDE")),
     "pygmo": Peer("pygmo", populations.archipelago),
     "mealpy-bso": Peer("mealpy", populations.brain_storm),
     "nevergrad": Peer("nevergrad", frameworks.ngopt),

@@ -1,11 +1,11 @@
-"""Population methods: SciPy's differential evolution, pygmo's islands and mealpy's BSO."""
+"""Population methods: SciPy's and minionpy's DEs, pygmo's islands and mealpy's BSO."""
 
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from experiments.benchmarks.harness import PeerHarness, TimeUpError, WorkerGroup, cost
+from experiments.benchmarks.harness import FAILED, PeerHarness, TimeUpError, WorkerGroup, cost
 from islands.algorithms.core.domain import Floats
 
 POPULATION = 20
@@ -30,6 +30,26 @@ def differential_evolution(harness: PeerHarness) -> None:
             polish=False,
             rng=harness.rng,
         )
+
+
+def shrinking(method: str, harness: PeerHarness) -> None:
+    """A DE whose population shrinks over the budget. It is credited with every worker.
+
+    Its generations wait for nothing, as if each result were known when its evaluation starts.
+    """
+    from minionpy import Minimizer
+
+    group, left = WorkerGroup(harness, harness.workers), harness.trial.budget
+
+    def costs(points: list[list[float]]) -> list[float]:
+        with suppress(TimeUpError):  # it would not pass through minionpy's C++
+            return [cost(*group.submit(np.array(x))) for x in points]
+        return [FAILED] * len(points)
+
+    bounds = list(zip(harness.low, harness.high, strict=True))
+    while left > harness.trial.budget // 10:  # it may converge early, and fails with few left
+        search = Minimizer(costs, bounds, algo=method, maxevals=left, seed=harness.draw_seed())
+        left -= search.optimize().nfev
 
 
 class _Island:
