@@ -19,8 +19,8 @@ class CoordinateSearch:
         )
         self._count = 0
 
-    def ask(self, centre: Floats, count: int) -> tuple[Floats, Ints]:
-        """The spirals' next points, and the axis along which each leaves `centre`."""
+    def ask(self, centre: Floats, count: int) -> tuple[Ints, Floats]:
+        """For each of the spirals' next points, the axis that changes and its coordinate."""
         settings, tuning, rng = self._settings, self._settings.tuning, self._rng
         ages, spirals = np.divmod(self._count + np.arange(count), settings.points)
         self._count += count
@@ -40,6 +40,4 @@ class CoordinateSearch:
                 else:
                     there = here + rng.integers(1, max(2, axis.size), len(rows))
                 moved[rows] = axis.to_unit(axis.low + (there - axis.low) % axis.size)
-        points = np.repeat(centre[None], count, axis=0)
-        points[np.arange(count), axes] = moved
-        return points, axes
+        return axes, moved

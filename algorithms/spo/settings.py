@@ -16,11 +16,14 @@ class SPOTuning(Table):
     jump: Positive = 10.0  # a gain along one axis is a jump at so many times the last other gain
     jump_memory: Positive = 40.0  # evaluations for each axis, in which a jump fades
     jump_weight: Positive = 25.0  # added after a jump
+    optimism: Positive = 0.5  # of a dip's depth across its bracket, by which it may be deeper
+    separable_weight: Positive = 15.0  # added while the axes act separately, until each has...
+    profile_points: Count = 50  # ...so many points
     lbfgs_weight: Positive = 70.0  # the most that is added while L-BFGS refines the centre
     lbfgs_dimension: Count = 20  # below this, a quadratic model comes cheaper than gradients
     min_win_rate: Share = 0.1  # L-BFGS wins a step if it gains faster than the other islands
     win_smoothing: Fraction = 0.3
-    hop_share: Share = 0.6  # of the points, once the centre is refined
+    lbfgs_share: Share = 0.7  # of the points, for refining and hops; more by its added weight
     hop_sigma: Range = (0.03, 0.5)
     hop_horizon: Positive = 30.0  # a hop ends if so many of its steps would not reach the centre
     least_squares: LeastSquaresTuning = Field(default_factory=LeastSquaresTuning)

@@ -4,16 +4,19 @@ import math
 
 import numpy as np
 
-from islands.algorithms.core import Algorithm, Floats, Mask, Replacement, Results, Steps, Task
+from islands.algorithms.core import Algorithm, Floats, Ints, Mask, Replacement, Results, Steps, Task
 from islands.algorithms.core.operators import log_uniform
+from islands.algorithms.core.results import INFEASIBLE
 from islands.algorithms.core.router import Router
 from islands.algorithms.local.lbfgs import FiniteDifferenceLBFGS
 from islands.algorithms.local.stationarity import is_stationary
 from islands.algorithms.spo.coordinate_search import CoordinateSearch
+from islands.algorithms.spo.profiles import AxisProfiles
 from islands.algorithms.spo.settings import SPOSettings
 
 NO_AXIS = -1
 MAX_HOPS = 64
+RETEST = 10  # points for each axis, after which axes that were found separable are tested again
 
 
 class TunedSPO(Algorithm):
@@ -24,6 +27,8 @@ class TunedSPO(Algorithm):
         self._tuning = settings.tuning
         self.allocation_weight = self._tuning.allocation_weight
         self._coordinates = CoordinateSearch(settings, task.domain, rng)
+        self._profiles = AxisProfiles(task.domain.continuous, self._tuning.optimism)
+        self._separable, self._untested = False, 0
         self._router = Router(task.dimension, 2)  # notes: the axis, and the centre's cost then
         self._centre = Results.empty(task.dimension)
         self._cost = self._refined_cost = math.inf
@@ -41,14 +46,21 @@ class TunedSPO(Algorithm):
             self._router.note(count, NO_AXIS)
             return self.task.domain.sample(count, self.rng)
         points, gradients = self._combined_moves(), self._smooth and self.task.use_surrogates
+        if self._keeps_profiles:
+            steps = self._profiles.steps(self._centre.points[0], count - len(points))
+            points = np.concatenate([points, self._along(*steps)])
         if len(points) < count and gradients:
             points = np.concatenate([points, self._ask_lbfgs(count - len(points))])
         if left := count - len(points):
-            moves, axes = self._coordinates.ask(self._centre.points[0], left)
-            self._router.note(left, np.column_stack([axes, np.full(left, self._cost)]))
-            points = np.concatenate([points, moves])
-        weight = self._tuning.allocation_weight + self._tuning.jump_weight * self._jump_rate
-        self.allocation_weight = weight + self._lbfgs_weight() * (gradients and self._refining)
+            moves = self._coordinates.ask(self._centre.points[0], left)
+            points = np.concatenate([points, self._along(*moves)])
+        tuning = self._tuning
+        self.allocation_weight = (
+            tuning.allocation_weight
+            + tuning.jump_weight * self._jump_rate
+            + tuning.separable_weight * (gradients and self._scans)
+            + self._lbfgs_weight() * (gradients and self._refining)
+        )
         return points
 
     def tell(self, results: Results) -> None:
@@ -57,6 +69,11 @@ class TunedSPO(Algorithm):
         if not len(results):
             return
         axes, centre_costs = notes[:, 0].astype(np.int64), notes[:, 1]
+        if self._keeps_profiles:
+            rows = np.flatnonzero((axes != NO_AXIS) & (centre_costs < INFEASIBLE))
+            rises = results.feasible_values[rows] - centre_costs[rows]
+            self._profiles.add(axes[rows], results.points[rows, axes[rows]], rises)
+            self._untested += len(rows)
         rows = np.flatnonzero((axes != NO_AXIS) & (results.costs < centre_costs))
         if len(rows) > 1 or (len(rows) and centre_costs[rows[0]] != self._cost):
             rows = rows[np.argsort(-results.costs[rows])]  # the best is written last
@@ -82,12 +99,30 @@ class TunedSPO(Algorithm):
     def population(self) -> Results:
         return self._centre
 
+    @property
+    def _keeps_profiles(self) -> bool:
+        return self.task.use_surrogates and not self.task.noisy
+
+    @property
+    def _scans(self) -> bool:
+        """Whether a search along each axis may still find the global minimum."""
+        return self._separable and self._profiles.known < self._tuning.profile_points
+
+    def _along(self, axes: Ints, coordinates: Floats) -> Floats:
+        """Points that each leave the centre on one axis."""
+        points = np.repeat(self._centre.points, len(axes), axis=0)
+        points[np.arange(len(axes)), axes] = coordinates
+        self._router.note(len(axes), np.column_stack([axes, np.full(len(axes), self._cost)]))
+        return points
+
     def _move_centre(self, results: Results) -> float:
         """Go to the best result if it is better. Returns the gain: infinite from infeasibility."""
         if results.lowest_cost >= self._cost:
             return 0.0
         before, feasible = self._cost, self._centre.feasible.any()
-        self._centre, self._cost = results.best(), results.lowest_cost
+        old, self._centre, self._cost = self._centre, results.best(), results.lowest_cost
+        if feasible and self._keeps_profiles:
+            self._profiles.move(old.points[0], self._centre.points[0])
         return before - self._cost if feasible else math.inf
 
     def _lbfgs_weight(self) -> float:
@@ -111,7 +146,12 @@ class TunedSPO(Algorithm):
         router = self._router
         if not self._refining and self._cost < self._refined_cost:
             router.start(self._refine())
-        share = (1 - 0.9 * self._jump_rate) * (1.0 if self._refining else self._tuning.hop_share)
+        if self._untested >= (RETEST if self._separable else 1) * self.task.dimension:
+            self._untested = 0
+            router.start(self._test_separability())
+        weight = self._lbfgs_weight() * self._refining
+        share = max(self._tuning.lbfgs_share, weight / (weight + self._tuning.allocation_weight))
+        share *= 1 - 0.9 * max(self._jump_rate, self._scans)
         self._quota = min(self._quota + share * most, most + 1.0)
         due = min(most, int(self._quota))
         while router.ready < due and router.running < MAX_HOPS and not self._refining:
@@ -120,6 +160,9 @@ class TunedSPO(Algorithm):
         self._lbfgs_points += len(points)
         self._quota -= len(points)
         return points
+
+    def _test_separability(self) -> Steps[None]:
+        self._separable = yield from self._profiles.test_separability(self._centre, self.rng)
 
     def _refine(self) -> Steps[None]:
         """L-BFGS, each step from the current centre, which other results may move meanwhile."""

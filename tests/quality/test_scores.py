@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from experiments.benchmarks.runner import run_trial
+from experiments.demo import rastrigin
 from experiments.problems import family_names, load
 from islands.cli.compare.trial import Trial
 from tests.quality.seeds import FIRST, seeds
@@ -52,6 +53,14 @@ def test_relative_noise():
 def test_real_problems_reach_their_goals(name, time):
     values = [run_trial("islands", Trial(name, 8, time, repeat)).values[-1] for repeat in seeds(3)]
     assert np.median(values) <= load(name).goal
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [2, 16])
+def test_the_demo_finds_its_global_minimum(workers):
+    options = {"budget": 2000, "workers": workers, "target": 0.5}  # the next lowest is near 1
+    runs = [simulated(rastrigin, [(-5.12, 5.12)] * 5, seed=s, **options) for s in seeds(10)]
+    assert sum(run.reason == "target" for run in runs) >= 8
 
 
 @pytest.mark.parametrize("run", [inline, simulated])
