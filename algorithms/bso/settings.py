@@ -11,14 +11,19 @@ from islands.algorithms.presets import Presets
 
 class BSOTuning(Table):
     allocation_weight: Positive = 1.5
-    min_population: Count = 24  # otherwise 2 d, or half the island's workers if that is more
-    max_population: Count = 60  # the limit on 2 d
-    unscreened_population: Count = 100  # once surrogates are off
+    first_length: Positive = 100.0  # of a run, in evaluations for each parameter
+    length_growth: Positive = 2.0  # at each restart
+    length_per_member: Positive = 15.0  # times sqrt(d), which sets the first population
+    min_population: Count = 20  # or half the island's workers, if that is more
+    last_population: Count = 10  # or d, or half its points in flight
+    exploration: Share = 0.55  # of a run, with crowding and no migrants
+    exploring_crossover: Share = 0.7  # the least CR meanwhile
+    margin: Positive = 10.0  # spreads above the best, from which a run cannot catch up
     p: Fraction = 0.3  # the share of a cluster, or of the population, that counts as p-best
     memory: Count = 6  # H, the length of the success history
     redraw_rate: Share = 0.3  # trial vectors that redraw a discrete axis
     candidates: Count = 6  # bred for each trial vector that is evaluated
-    recent_points: Count = 80  # join the population as the RBF's data
+    recent_points: Count = 160  # join the population as the RBF's data
     clustering_interval: Count = 4  # generations
     patience: Count = 40  # generations without a better median, before a restart
     flat_patience: Count = 10  # the same, once half the members are as good as the best
@@ -36,7 +41,10 @@ class BSOSettings(Presets):
     )
 
     population: int | None = Field(
-        None, ge=2, le=10_000, description="parents; by default 50 as published, or to fit the run"
+        None,
+        ge=2,
+        le=10_000,
+        description="first parents; by default 50 as published, or to fit the run",
     )
     ideas: int = Field(25, ge=1, le=100_000, description="new points in a generation")
     clusters: int = Field(5, ge=1, le=1_000, description="the k of k-means")

@@ -1,4 +1,4 @@
-"""Tuned MILSCA's start points: from the level sets and clusters of a uniform sample."""
+"""Tuned MILSCA's start points: the level sets and clusters of a uniform sample, or migrants."""
 
 from collections import deque
 
@@ -12,6 +12,7 @@ from islands.algorithms.milsca.settings import MILSCASettings
 
 MAX_SAMPLE = 512  # the best so many are kept
 MAX_VISITED = 256
+MAX_MIGRANTS = 100  # the latest
 MIN_LEVEL_SET = 8
 
 
@@ -19,6 +20,7 @@ class RestartSampler:
     def __init__(self, settings: MILSCASettings, dimension: int, rng: np.random.Generator) -> None:
         self._settings, self._rng = settings, rng
         self._sample = [Results.empty(dimension)]
+        self._migrants = self._sample[0]
         self.visited: deque[Floats] = deque(maxlen=MAX_VISITED)  # where runs began or ended
         self.optima: list[Optimum] = []  # of all the islands
 
@@ -31,6 +33,16 @@ class RestartSampler:
 
     def add(self, results: Results) -> None:
         self._sample.append(results)
+
+    def add_migrants(self, migrants: Results) -> None:
+        self._migrants = Results.join([self._migrants, migrants[~migrants.failed]])[-MAX_MIGRANTS:]
+
+    def unexplored_migrant(self, occupied: list[Floats]) -> Results:
+        """The best that is far from these points and from earlier runs, if there is one."""
+        points, least = self._migrants.points, self._settings.tuning.centre_distance
+        squares = squared_distances(points, np.array([*self.visited, *occupied]))
+        self._migrants = self._migrants[squares.min(axis=1) > least**2 * points.shape[1]]
+        return self._migrants.best()
 
     def weighted_mean(self) -> Floats:
         """Of the first level set, with logarithmic weights by rank as in CMA-ES."""

@@ -12,8 +12,9 @@ from islands.algorithms.local.cmaes import CMAES
 from islands.algorithms.milsca.settings import MILSCATuning
 
 # An "ipop" run follows the broad trend, with a population that grows at each restart. The others
-# have small populations, and start in an unexplored "cluster" or a "hop" away from the best point.
-Kind = Literal["ipop", "cluster", "hop"]
+# have small populations. They start in an unexplored "cluster" of a uniform sample, or at a
+# "migrant".
+Kind = Literal["ipop", "cluster", "migrant"]
 
 MIN_GENERATIONS = 5
 # Shares of the first sigma.

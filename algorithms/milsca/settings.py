@@ -17,18 +17,19 @@ class MILSCATuning(Table):
     converging_allocation_weight: Positive = 30.0  # while the incumbent run converges
     opening_allocation_weight: Positive = 200.0  # during the Bayesian search
     converging_weight: Positive = 2.5  # of the incumbent run, beside 1 for all the others
-    stagnating_weight: Positive = 0.15  # the same, once it no longer converges
+    stagnating_weight: Positive = 0.7  # the same, once it no longer converges
     max_populations_alone: Count = 8  # with more in flight, other runs start beside the first
     # Restarts
     ipop_sigma: Positive = 0.2
     warm_sigma: Positive = 0.1
     cluster_sigma: Range = (0.02, 0.08)
-    hop_sigma: Range = (0.01, 0.1)
+    centre_sigma: Range = (0.01, 0.05)
     migrant_sigma: Range = (1e-6, 0.03)
     population_growth: Positive = 2.0
     small_population: Positive = 0.7  # times the usual one
     max_small_runs: Count = 12
-    hop_share: Share = 0.2  # of the small runs
+    centre_share: Share = 0.8  # of the small runs, while other islands' centres are unexplored
+    centre_distance: Positive = 0.1  # from all earlier runs, as a root mean square over the axes
     sample_per_restart: Count = 12  # fresh uniform points, for each of the first ten dimensions
     clusters: Count = 6
     # Stopping. (a, b) stands for a + b d^2 generations of warm-up, and a + b d to the first rung.

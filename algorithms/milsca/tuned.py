@@ -3,7 +3,7 @@
 A Bayesian search opens, for as long as it pays. Then the first run gets every point for as long as
 it converges. After that the points are shared between the incumbent run, one IPOP restart (Auger
 and Hansen 2005), and many small restarts that successive halving thins out. MILSCA's level sets and
-clusters choose the start points.
+clusters choose the start points, as do the other islands' cluster centres.
 """
 
 import math
@@ -109,6 +109,7 @@ class TunedMILSCA(Algorithm):
         self._members, slots = admit(self._members, migrants, replacement, self.rng, MEMBERS)
         if self._opening:
             self._opening.adopt(migrants, replacement)
+        self._sampler.add_migrants(migrants)
         best = migrants[slots != REFUSED].best()
         if best.lowest_cost < self._best.lowest_cost and not self.task.noisy:
             self._best, self._best_migrant = best, best.points[0]
@@ -221,10 +222,11 @@ class TunedMILSCA(Algorithm):
     def _start_small(self) -> int:
         tuning, rng = self._tuning, self.rng
         population = int(tuning.small_population * self._population)
-        if rng.random() < tuning.hop_share:
-            sigma, best = log_uniform(tuning.hop_sigma, rng), self.population().best().points[0]
-            start = np.clip(best + 2 * sigma * rng.standard_normal(len(best)), 0.0, 1.0)
-            return self._start("hop", start, sigma, population)
+        if rng.random() < tuning.centre_share:
+            means = [run.cmaes.distribution.mean for run in self._runs.values()]
+            if len(centre := self._sampler.unexplored_migrant([*means, *self._best.points])):
+                sigma = log_uniform(tuning.centre_sigma, rng)
+                return self._start("migrant", centre.points[0], sigma, population)
         self._sample_owed += tuning.sample_per_restart * min(self.task.dimension, 10)
         sigma = log_uniform(tuning.cluster_sigma, rng)
         return self._start("cluster", self._sampler.unexplored(), sigma, population)
@@ -236,7 +238,7 @@ class TunedMILSCA(Algorithm):
         sigma = np.clip(
             0.3 * distances[distances > 0].min(initial=1.0), *self._tuning.migrant_sigma
         )
-        return self._start("hop", start, float(sigma), self._population)
+        return self._start("migrant", start, float(sigma), self._population)
 
     def _start(self, kind: Kind, start: Floats, sigma: float, population: int) -> int:
         task, number = self.task, next(self._numbers)

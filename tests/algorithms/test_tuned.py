@@ -70,12 +70,45 @@ def test_models_and_gradients_stop_once_the_task_says_so(settings, find_all):
     assert not modules_at_work() & costly
 
 
-def test_bso_grows_with_the_workers():
+def bso_sizes(run, steps):
+    sizes = []
+    for _ in range(steps):
+        run.step(10)
+        sizes.append(len(run.algorithm.population()))
+    return sizes
+
+
+def test_bso_starts_with_as_many_members_as_the_workers_need_and_shrinks():
     run = start(BSO(), rastrigin, 4)
-    run.run(100)
     run.algorithm.task.workers = 200
-    run.run(1000)
-    assert len(run.algorithm.population()) == 100
+    sizes = bso_sizes(run, 50)
+    assert max(sizes) == 100 and sizes[-1] < 30
+
+
+def test_a_migrant_waits_while_bso_explores():
+    def course(migrants):
+        run = start(BSO(), rastrigin, 6)
+        run.run(100, batch=4)
+        run.algorithm.adopt(migrants, "nearest")
+        return run.run(280, batch=4).points, run.run(700, batch=4).points
+
+    alone, joined = course(Results.empty(6)), course(Results.of([0], [[0.37] * 6], [0.0]))
+    assert np.array_equal(alone[0], joined[0])
+    assert not np.array_equal(alone[1], joined[1])
+
+
+@pytest.mark.parametrize("coupling", [0, 1])
+def test_spo_asks_for_more_workers_only_where_the_axes_act_separately(coupling):
+    def bowl(points):
+        return np.square(points - 0.4).sum(axis=1) + coupling * (points - 0.4).sum(axis=1) ** 2
+
+    run, weights = start(SPO(tuning={"lbfgs_weight": 1e-9}), bowl, 5), []
+    run.algorithm.warm(Results.of([0], [[0.4] * 5], [0.0]))
+    for _ in range(400):
+        run.step(1)
+        weights.append(run.algorithm.allocation_weight)
+    assert (np.mean(weights) > 5) == (not coupling)
+    assert weights[-1] < 2 or coupling
 
 
 def test_the_first_sample_grows_with_the_workers():
