@@ -17,6 +17,7 @@ from experiments.benchmarks import (
     rugged,
     scale,
     small,
+    tune,
 )
 from islands.errors import InputError
 
@@ -32,6 +33,7 @@ app.command(fronts.references, name="best-fronts")
 app.command(mixint.run, name="mixint")
 app.command(noisy.run, name="noisy")
 app.command(niching.run, name="niching")
+app.command(tune.run, name="tune")
 app.command(advice.run, name="advice")
 app.command(importance.indices, name="importance")
 app.command(importance.ranges, name="ranges")

@@ -17,7 +17,9 @@ TIE = 0.01  # of the distance from the best known value
 DEFAULT_RUNNER = BenchmarkRunner()
 
 
-def trials_of(names: Names, repeats: int, workers: int = WORKERS, time: float = TIME) -> list[Trial]:
+def trials_of(
+    names: Names, repeats: int, workers: int = WORKERS, time: float = TIME
+) -> list[Trial]:
     return [Trial(f"rugged/{n}/i{r + 1}", workers, time, r) for n in names for r in range(repeats)]
 
 

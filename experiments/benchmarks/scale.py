@@ -12,9 +12,10 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import islands
-from experiments.benchmarks.runner import Count, Numbers
+from experiments.benchmarks.runner import Count, Names, Numbers
 from experiments.benchmarks.scores import print_table
-from experiments.problems import load
+from experiments.problems import Problem, load
+from islands.algorithms import REGISTRY
 from islands.algorithms.core.domain import Floats
 from islands.cli.compare.trial import DURATION_SIGMA, QUIET, Trial
 
@@ -37,42 +38,56 @@ def sleeping(problem: str, seconds: float, x: Floats) -> float:
 
 def on_ray(
     *,
-    functions: Numbers = (1, 8, 10, 17),
-    dimension: Count = 10,
+    problems: Names = ("cec-f9-d10", "cec-f15-d10", "ma-9-d10", "messenger", "antenna"),
     workers: Count = 16,
     rounds: Count = 100,
     seconds: float = 0.25,
+    repeats: Count = 3,
 ) -> None:
     """Real Ray with sleeping objectives, the journal and MLflow, beside the virtual clock.
 
     Parameters
     ----------
+    problems
+        Of the rugged suite.
     rounds
         Evaluations for each worker.
     seconds
         The mean of an evaluation's log-normal sleep.
+    repeats
+        Runs of each problem on Ray. The virtual clock gets three times as many.
     """
     rows = []
-    for function in functions:
-        trial = Trial(f"bbob/f{function}/d{dimension}/i6", workers, rounds)
-        problem = load(trial.problem)
+    for name in problems:
+        trial = Trial(f"rugged/{name}/i1", workers, rounds)
+        problem, real = load(trial.problem), []
         options: dict[str, Any] = {"budget": trial.budget, "workers": workers, "progress": False}
-        with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            real = islands.minimize(
-                partial(sleeping, trial.problem, seconds), problem.space, **options
-            )
+        for _ in range(repeats):
+            with tempfile.TemporaryDirectory() as folder, chdir(folder):
+                objective = partial(sleeping, trial.problem, seconds)
+                real.append(islands.minimize(objective, problem.space, **options).history)
         options |= QUIET | {"backend": islands.Simulated(trial.durations())}
-        virtual = problem.score(
-            [
-                islands.minimize(problem.objective, problem.space, seed=s, **options).fun
-                for s in range(9)
+        with threadpool_limits(1):
+            virtual = [
+                islands.minimize(problem.objective, problem.space, seed=seed, **options).history
+                for seed in range(3 * repeats)
             ]
-        )
-        spread = f"{np.median(virtual):.2f} ({virtual.min():.2f} to {virtual.max():.2f})"
-        busy = busy_share(real.history, workers)
-        rows.append([f"f{function}", f"{busy:.1%}", f"{problem.score(real.fun):.2f}", spread])
-    header = ["Function", "Busy", "Score on Ray", "Simulated: median (range) of 9"]
-    print_table(f"{workers} workers, {seconds:g} s an evaluation, d = {dimension}", header, rows)
+        busy = min(busy_share(history, workers) for history in real)
+        rows.append([name, "Ray", f"{busy:.1%}", *_scores_and_shares(problem, real)])
+        rows.append(["", "Simulated", "", *_scores_and_shares(problem, virtual)])
+    header = ["Problem", "Backend", "Busy", "Score", *REGISTRY]
+    print_table(f"{workers} workers, {seconds:g} s an evaluation: mean (range)", header, rows)
+
+
+def _scores_and_shares(problem: Problem, histories: list[pd.DataFrame]) -> list[str]:
+    runs = [
+        [
+            problem.score(h["value"].min()),
+            *((h["island"] == n).mean() for n in range(len(REGISTRY))),
+        ]
+        for h in histories
+    ]
+    return [f"{c.mean():.2f} ({c.min():.2f} to {c.max():.2f})" for c in np.transpose(runs)]
 
 
 def feeding(*, workers: Count = 16, dimension: Count = 10, budget: Count = 4_000) -> None:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from experiments.benchmarks import runner
+from experiments.benchmarks import runner, tune
 from experiments.benchmarks.__main__ import app
 from experiments.benchmarks.harness import PeerHarness, TimeUpError, WorkerGroup
 from experiments.benchmarks.runner import BenchmarkRunner, run_trial
@@ -88,6 +88,39 @@ def test_a_suite_prints_its_table(command, shown, tmp_path, monkeypatch, capsys)
     monkeypatch.chdir(tmp_path)
     app([*command.split(), "--contestants", "islands", "slsqp"], result_action="return_value")
     assert shown in capsys.readouterr().out
+
+
+def test_the_rugged_suite_counts_wins_and_losses(capsys):
+    options = (
+        "--problems ma-2-d5 --workers 32 --time 20 --repeats 3 --contestants islands bso-paper"
+    )
+    app(["rugged", *options.split()], result_action="return_value")
+    last = capsys.readouterr().out.strip().splitlines()[-1]
+    assert last.replace(" ", "") == "|bso-paper|3|0|0|0.12|"
+
+
+@pytest.mark.parametrize("peer", ["jso", "arrde", "l-srtde"])
+def test_a_shrinking_peer_keeps_every_worker_busy_to_the_end(peer):
+    pytest.importorskip("minionpy")
+    trial = Trial("rugged/cec-f5-d10/i1", 8, 200)
+    trace = run_trial(peer, trial)
+    assert trace.evaluations[-1] == pytest.approx(8 * trace.times[-1], rel=0.1)
+    assert load(trial.problem).best < trace.values[-1] < trace.values[0]
+
+
+def test_the_regression_of_tune_finds_the_entry_that_matters():
+    rng = np.random.default_rng(0)
+    signs, problems = rng.choice([-1, 1], (400, 3)), np.arange(400) % 4
+    errors = 10.0**problems * np.exp(rng.standard_normal(400) - signs[:, 1])
+    effects, error = tune.rank_effects(signs, problems, errors)
+    assert effects[1] > 8 * error and np.abs(effects[[0, 2]]).max() < 3 * error
+
+
+@pytest.mark.slow
+def test_tune_moves_every_entry_within_its_limits(capsys):
+    options = "--entries spo.hop_sigma bso.exploring_crossover migration --suite bbob --time 3"
+    app(["tune", *options.split(), "--runs", "48"], result_action="return_value")
+    assert "migration.interval" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("peer", ["dfols", "least-squares"])
