@@ -38,6 +38,7 @@ class Result(BaseResult):
             "doubt": next((own.doubt for own in each if own.doubt), None),
             "held_out": min(own.model.held_out if own.model else 0.0 for own in each),
             "by_rank": any(own.by_rank for own in each),
+            "unordered": [group for own in each for group in own.unordered],
         }
         return shares
 
