@@ -166,6 +166,7 @@ def test_an_island_that_fails_late_is_started_again(capsys):
 
 
 @given(st.integers(0, 10**6), st.integers(2, 12), st.sampled_from([None, 0.5]))
+@pytest.mark.slow
 def test_reproducible_runs_do_not_depend_on_the_order_of_results(timing, workers, target):
     settings = {"budget": 120, "workers": workers, "reproducible": True, "target": target}
     assert searched(simulated(timing=timing, **settings)).equals(searched(inline(**settings)))

@@ -163,6 +163,7 @@ NOISES = {
 
 @pytest.mark.parametrize("noise", NOISES)
 @pytest.mark.parametrize("noisy", [False, True])
+@pytest.mark.slow
 def test_noise_is_no_change(noise, noisy):
     for seed in range(3):
         rng = np.random.default_rng(seed)

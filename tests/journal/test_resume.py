@@ -66,6 +66,7 @@ def test_a_finished_run_is_only_checked():
 
 
 @pytest.mark.parametrize("change", [{"seed": 2}, {"workers": 6}, {"algorithms": ["milsca", "bso"]}])
+@pytest.mark.slow
 def test_a_run_that_cannot_be_replayed_goes_on_from_where_it_was(change):
     def valley(x):
         return float(np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2))

@@ -104,6 +104,7 @@ def test_the_environment_names_the_store_and_no_run_folder_is_needed(monkeypatch
     assert os.listdir() == ["store"]  # noqa: PTH208
 
 
+@pytest.mark.slow
 def test_a_folder_whose_name_means_something_in_a_uri(monkeypatch, capsys):
     Path("what? 50%25 é").mkdir()
     monkeypatch.chdir("what? 50%25 é")

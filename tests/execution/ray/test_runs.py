@@ -53,6 +53,7 @@ def _title(process):
         return ""
 
 
+@pytest.mark.slow
 def test_the_death_of_an_island_and_of_the_coordinator_is_survived(capsys):
     def saboteur(x):
         if victim := {40: "IslandHost", 120: "CoordinatorHost"}.get(take_number()):
