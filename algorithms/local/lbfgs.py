@@ -54,7 +54,7 @@ class FiniteDifferenceLBFGS:
         x = start.points[0, self._axes]
         free = np.where(gradient > 0, x > 0.0, x < 1.0)
         gradient = gradient * free
-        if not gradient.any():
+        if np.abs(gradient).max() < np.finfo(float).tiny:  # flat, or too small to divide by
             return start
         if self._last is not None:
             s, y = x - self._last[0], gradient - self._last[1]

@@ -31,6 +31,11 @@ def test_the_scale_of_values_changes_no_point(settings, factor):
     assert np.array_equal(plain.points, scaled.points)
 
 
+def test_spo_stays_in_the_cube_where_the_values_underflow():
+    """As far out on a Gaussian's tail. The driver checks each point."""
+    start(SPO(), lambda points: 1e-318 * rastrigin(points), 2).run(300, batch=4)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("settings", REGISTRY.values())
 def test_memory_does_not_grow_with_the_run(settings):
