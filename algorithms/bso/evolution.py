@@ -18,7 +18,7 @@ from islands.algorithms.core.replacement import admit
 
 TOL_X = 1e-9
 MIN_ROUNDS = 40  # a run lasts for at least so many times its points in flight
-FIXED_TARGETS = 1_000  # in a larger batch, finding the nearest members would cost too much
+MAX_CROWDING_BATCH = 1_000  # in a larger one, finding the nearest members would cost too much
 
 
 class Evolution:
@@ -43,7 +43,7 @@ class Evolution:
 
     @cached_property
     def labels(self) -> Ints:
-        """Each member's cluster."""
+        """Each member's cluster. Until the next clustering, a newcomer inherits its row's."""
         return self._settings.cluster(self.members.points, self._rng)
 
     @property
@@ -73,18 +73,18 @@ class Evolution:
 
     def breed(self, count: int, tries: int) -> tuple[Floats, Floats]:
         """`tries` trial vectors for each of `count` targets; and each target's name, F and CR."""
-        rng, least = self._rng, self._tuning.exploring_crossover * self.exploring
+        rng, least_cr = self._rng, self._tuning.exploring_crossover * self.exploring
         targets = rng.integers(len(self.members), size=count)
         f, cr = self._history[rng.integers(len(self._history), size=count)].T
         f = np.clip(f + 0.1 * rng.standard_cauchy(count), 0.1, 1.0)
-        cr = np.clip(cr + 0.1 * rng.standard_normal(count), least, 1.0)
+        cr = np.clip(cr + 0.1 * rng.standard_normal(count), least_cr, 1.0)
         repeated = (np.repeat(v, tries, axis=0) for v in (targets, f[:, None], cr[:, None]))
         return self._mutate_and_cross(*repeated), np.column_stack([self._names[targets], f, cr])
 
     def select(self, results: Results, notes: Floats, in_flight: int) -> bool:
-        """Each trial vector replaces its target, if it is no worse. Says if a generation ended."""
+        """Each trial vector replaces its rival, if it is no worse. Says if a generation ended."""
         members = self.members
-        if self.exploring and len(results) <= FIXED_TARGETS:
+        if self.exploring and len(results) <= MAX_CROWDING_BATCH:
             # Crowding (Thomsen 2004): it competes with the nearest member, so basins stay apart.
             targets = squared_distances(results.points, members.points).argmin(axis=1)
         else:  # the next member stands in for one that has gone
@@ -125,9 +125,8 @@ class Evolution:
         mutants = x + f * (self._p_best(targets) - x + (points[r1] - points[r2]))
         crossed = rng.random(x.shape) < cr
         crossed[np.arange(count), rng.integers(x.shape[1], size=count)] = True
-        for (
-            axis
-        ) in self._task.discrete:  # members soon share a cell, which x_r1 - x_r2 cannot leave
+        # On a discrete axis the members soon share a cell, which x_r1 - x_r2 cannot leave.
+        for axis in self._task.discrete:
             redrawn = rng.random(count) < self._tuning.redraw_rate / len(self._task.discrete)
             if not axis.ordered:
                 mutants[:, axis.axis] = points[r1, axis.axis]

@@ -17,8 +17,8 @@ class SPOTuning(Table):
     jump_memory: Positive = 40.0  # evaluations for each axis, in which a jump fades
     jump_weight: Positive = 25.0  # added after a jump
     optimism: Positive = 0.5  # of a dip's depth across its bracket, by which it may be deeper
-    separable_weight: Positive = 15.0  # added while the axes act separately, until each has...
-    profile_points: Count = 50  # ...so many points
+    separable_weight: Positive = 15.0  # added while the axes act separately, until they have...
+    profile_points: Count = 50  # ...so many points each, on average
     lbfgs_weight: Positive = 70.0  # the most that is added while L-BFGS refines the centre
     lbfgs_dimension: Count = 20  # below this, a quadratic model comes cheaper than gradients
     min_win_rate: Share = 0.1  # L-BFGS wins a step if it gains faster than the other islands

@@ -47,7 +47,7 @@ def run(
     entries
         Such as milsca.cmaes.damping. A table, such as milsca.cmaes, stands for its own entries.
     runs
-        In all. An effect's standard error is about 0.5 / sqrt(runs).
+        In all. An effect's standard error is about 0.6 / sqrt(runs).
     """
     known = [key for name, table in _defaults(Task(2)).items() for key in _keys(name, table)]
     keys = [key for key in known if key in entries or key.rpartition(".")[0] in entries]
