@@ -39,7 +39,9 @@ class TunedBSO(Algorithm):
         self._waiting = self._recent  # migrants
         self._lowest = math.inf  # of the migrants and the earlier runs
         self._length = self._tuning.first_length * min(task.dimension, MAX_SCREENED_DIMENSION)
-        self._restarts = 0
+        per_member = self._tuning.length_per_member * math.sqrt(task.dimension)
+        self._length = max(self._length, per_member * (settings.population or 0))
+        self._per_member, self._restarts = per_member, 0
         self._restart()
 
     def ask(self, count: int) -> Floats:
@@ -61,6 +63,9 @@ class TunedBSO(Algorithm):
         self._lowest = min(self._lowest, migrants.lowest_cost)
         if self._evolution and not self._evolution.exploring:
             return self._evolution.adopt(migrants, replacement) != REFUSED
+        if self.task.islands == 1 and not self._evolution:  # these are the user's starting points
+            self._fill(migrants[~migrants.failed])
+            return ~migrants.failed
         self._waiting, slots = admit(self._waiting, migrants, replacement, self.rng, MAX_WAITING)
         return slots != REFUSED
 
@@ -92,7 +97,7 @@ class TunedBSO(Algorithm):
     def _size(self) -> int:
         """Of the run's first population."""
         task, tuning = self.task, self._tuning
-        size = int(self._length / (tuning.length_per_member * math.sqrt(task.dimension)))
+        size = int(self._length / self._per_member)
         size = max(size, tuning.min_population, task.workers // (2 * task.islands))
         return max(4, self._settings.population or min(size, MAX_POPULATION))
 

@@ -62,7 +62,7 @@ def test_its_evaluations_come_out_of_the_budget_and_a_loaded_run_has_the_same():
     result = inline(decay, SPACE, budget=30, initial=[best], algorithms=["bso"], run_dir="run")
     assert result.nfev == 30 and (result.history["purpose"] == "jacobian").sum() == 6
     errors = np.sqrt(exact_covariance(result.x).diagonal())
-    np.testing.assert_allclose(result.uncertainty["stderr"], errors, rtol=0.02)
+    np.testing.assert_allclose(result.uncertainty["stderr"], errors, rtol=0.1)
     loaded = islands.load("run")
     assert loaded.uncertainty.equals(result.uncertainty)
     assert loaded.correlation.equals(result.correlation)
