@@ -58,7 +58,7 @@ def assert_holds_whole_run(store, result):
     for name, run in runs.items():
         bests = history.value.where(history.island == name).cummin().ffill().tolist()
         shown = curve(client, run, "best_value")
-        assert shown[-1][0] == result.nfev
+        assert shown[-1][0] == result.nfev if (history.island == name).any() else not shown
         assert shown == [(step, bests[step - 1]) for step, _ in shown]
 
 
