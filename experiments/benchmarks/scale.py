@@ -83,7 +83,7 @@ def _scores_and_shares(problem: Problem, histories: list[pd.DataFrame]) -> list[
     runs = [
         [
             problem.score(h["value"].min()),
-            *((h["island"] == n).mean() for n in range(len(REGISTRY))),
+            *((h["island"] == name).mean() for name in REGISTRY),
         ]
         for h in histories
     ]
