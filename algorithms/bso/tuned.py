@@ -38,10 +38,12 @@ class TunedBSO(Algorithm):
         self._recent = Results.empty(task.dimension)  # data for the RBF, beside the population
         self._waiting = self._recent  # migrants
         self._lowest = math.inf  # of the migrants and the earlier runs
-        self._length = self._tuning.first_length * min(task.dimension, MAX_SCREENED_DIMENSION)
-        per_member = self._tuning.length_per_member * math.sqrt(task.dimension)
-        self._length = max(self._length, per_member * (settings.population or 0))
-        self._per_member, self._restarts = per_member, 0
+        self._per_member = self._tuning.length_per_member * math.sqrt(task.dimension)
+        self._length = max(
+            self._tuning.first_length * min(task.dimension, MAX_SCREENED_DIMENSION),
+            self._per_member * (settings.population or 0),
+        )
+        self._restarts = 0
         self._restart()
 
     def ask(self, count: int) -> Floats:

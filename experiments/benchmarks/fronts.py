@@ -10,12 +10,19 @@ import numpy as np
 import islands
 from experiments.benchmarks import ours
 from experiments.benchmarks.harness import STEPS
-from experiments.benchmarks.runner import CHECKPOINTS, BenchmarkRunner, Count, Names, Time
+from experiments.benchmarks.runner import (
+    CHECKPOINTS,
+    BenchmarkRunner,
+    Count,
+    Names,
+    Time,
+    instance_trials,
+)
 from experiments.benchmarks.scores import MOMENTS, print_ranking, print_table
-from experiments.problems import fronts
+from experiments.problems import fronts, load
 from experiments.problems.problem import ReferenceFront
 from islands.algorithms.core.domain import Floats
-from islands.cli.compare.trial import QUIET, Trial
+from islands.cli.compare.trial import QUIET
 
 CONTESTANTS = ("islands", "nsga2", "sms-emoa", "mo-cma-es", "optuna-tpe")
 PARTS = {"held-out": fronts.HELD_OUT, "tuning": fronts.TUNING}
@@ -55,7 +62,7 @@ def run(
         Runs of each problem, each with other axes mirrored.
     """
     names = problems or PARTS[part]
-    trials = [Trial(f"front/{n}/i{r + 1}", workers, time, r) for n in names for r in range(repeats)]
+    trials = instance_trials("front", names, repeats, workers, time)
     curves = {}
     for contestant, traces in runner.run(trials, CONTESTANTS).items():
         missing = np.clip([trace.at(MOMENTS * time) for trace in traces], 10.0**-MAX_DECADES, 1.0)
@@ -86,9 +93,8 @@ def coverage(*, workers: Count = 8, time: Time = 50, repeats: Count = 3) -> None
     for name, shape in SHAPES.items():
         true, runs = _feasible_front(name, _optimal_set(fronts.definition(name), 500_000)), []
         extent = ReferenceFront(true.min(axis=0).tolist(), true.max(axis=0).tolist())
-        for repeat in range(repeats):
-            trial = Trial(f"front/{name}/i{repeat + 1}", workers, time, repeat)
-            front = ours.minimize(fronts.problem(name, repeat + 1), trial).front
+        for trial in instance_trials("front", [name], repeats, workers, time):
+            front = ours.minimize(load(trial.problem), trial).front
             assert front is not None
             found, wanted = extent.scaled(front[extent.names].to_numpy()), extent.scaled(true)
             distance = KDTree(found).query(wanted)[0].max()

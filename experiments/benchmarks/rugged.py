@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from experiments.benchmarks.runner import BenchmarkRunner, Count, Names, Time
+from experiments.benchmarks.runner import BenchmarkRunner, Count, Names, Time, instance_trials
 from experiments.benchmarks.scores import print_scores, print_table, score_curves
 from experiments.problems import load, rugged
 from islands.algorithms.core.domain import Floats
@@ -15,12 +15,6 @@ PARTS = {"held-out": rugged.HELD_OUT, "tuning": rugged.TUNING}
 WORKERS, TIME = 32, 400
 TIE = 0.01  # of the distance from the best known value
 DEFAULT_RUNNER = BenchmarkRunner()
-
-
-def trials_of(
-    names: Names, repeats: int, workers: int = WORKERS, time: float = TIME
-) -> list[Trial]:
-    return [Trial(f"rugged/{n}/i{r + 1}", workers, time, r) for n in names for r in range(repeats)]
 
 
 def run(
@@ -47,8 +41,8 @@ def run(
     repeats
         Runs of each problem, each with other axes mirrored.
     """
-    names = problems or tuple(PARTS[part])
-    trials = trials_of(names, repeats, workers, time)
+    names = problems or PARTS[part]
+    trials = instance_trials("rugged", names, repeats, workers, time)
     traces = runner.run(trials, CONTESTANTS)
     errors = {contestant: final_errors(trials, own) for contestant, own in traces.items()}
     medians = np.median(np.reshape([*errors.values()], (-1, len(names), repeats)), axis=2).T

@@ -1,6 +1,7 @@
 """Runs contestants on trials, in several processes, and keeps the peers' traces for next time."""
 
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -59,6 +60,17 @@ class BenchmarkRunner:
         entries = [(name, trial) for name in names for trial in trials]
         done = in_processes(self.processes, partial(_cached, self.cache), entries)
         return {name: done[n * len(trials) : (n + 1) * len(trials)] for n, name in enumerate(names)}
+
+
+def instance_trials(
+    family: str, names: Iterable[str], repeats: int, workers: int, time: float
+) -> list[Trial]:
+    """Each repeat of a problem runs on an instance of its own."""
+    return [
+        Trial(f"{family}/{name}/i{repeat + 1}", workers, time, repeat)
+        for name in names
+        for repeat in range(repeats)
+    ]
 
 
 def run_trial(name: str, trial: Trial) -> Trace:

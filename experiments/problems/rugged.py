@@ -1,7 +1,6 @@
 """Problems with many local minima. Each instance has its own mirrored axes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -32,11 +31,7 @@ def many_affine(number: int, dimension: int) -> Problem:
 
 
 def problem(name: str, instance: int) -> Problem:
-    original = PROBLEMS[name]()
-    box = np.array(original.space)
-    signs = np.random.default_rng([instance, *name.encode()]).choice([-1.0, 1.0], len(box))
-    space = [(low, high) for low, high in np.sort(signs[:, None] * box).tolist()]
-    return replace(original, objective=partial(mirrored, original.objective, signs), space=space)
+    return mirrored(PROBLEMS[name](), np.random.default_rng([instance, *name.encode()]))
 
 
 # The libraries' objects cannot be pickled, so an objective holds only their key.

@@ -4,6 +4,7 @@ g04, g09 and g24 are from the CEC 2006 suite. Each instance has its own box and 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -196,9 +197,15 @@ def plain(name: str, instance: int) -> Problem:
     formula, box, best, near = (SMOOTH | CONSTRAINED)[name]
     rng, (low, high) = np.random.default_rng([instance, *name.encode()]), np.transpose(box)
     shift = 0 if near is None else near - low - (high - low) * rng.uniform(*PLACES, len(box))
+    return mirrored(Problem(formula, list(zip(low + shift, high + shift, strict=True)), best), rng)
+
+
+def mirrored(problem: Problem, rng: np.random.Generator) -> Problem:
+    """With each axis of its box mirrored or not, at random."""
+    box = np.array(problem.space, float)
     signs = rng.choice([-1.0, 1.0], len(box))
-    bounds = np.sort(signs * [low + shift, high + shift], axis=0).T
-    return Problem(partial(mirrored, formula, signs), [(a, b) for a, b in bounds.tolist()], best)
+    space = [(low, high) for low, high in np.sort(signs[:, None] * box).tolist()]
+    return replace(problem, objective=partial(_with_signs, problem.objective, signs), space=space)
 
 
 def noisy(name: str, instance: int) -> Problem:
@@ -232,5 +239,5 @@ def mixed(name: str, instance: int) -> Problem:
     return Problem(objective, space, best)
 
 
-def mirrored(formula: Callable[[Floats], Any], signs: Floats, x: Floats) -> Any:
+def _with_signs(formula: Callable[[Floats], Any], signs: Floats, x: Floats) -> Any:
     return formula(signs * x)
